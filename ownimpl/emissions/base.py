@@ -1,0 +1,175 @@
+"""What an emission family is."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ownimpl import validation
+from ownimpl.arrays import Bools, Floats, Ints, Values
+from ownimpl.batch import Batch, Steps
+from ownimpl.errors import UnsupportedError
+from ownimpl.immutable import Immutable
+from ownimpl.labels import Names
+from ownimpl.priors import Rules
+
+
+class Weighted(NamedTuple):
+    """Observations with each one's weight in each state: the statistics that suffice for any family."""
+
+    values: Values
+    weights: Floats
+
+
+class Emission(ABC):
+    """The distribution of an observation in each state. A family of your own needs the three abstract methods.
+
+    They receive floats, (T,) or (T, D) as the sequences were given, and never a missing step.
+    """
+
+    @abstractmethod
+    def log_density(self, values: Values) -> Floats:
+        """(T, K): the log density of each observation in each state."""
+
+    @abstractmethod
+    def sample(self, states: Ints, rng: np.random.Generator) -> Values:
+        """One observation for each entry of `states`."""
+
+    @abstractmethod
+    def refit(self, values: Values, weights: Floats) -> "Emission":
+        """A new emission that maximises sum(weights * log_density(values)). A column of weights may be all 0."""
+
+    # The library calls what follows. The defaults build it from the three methods above.
+
+    dtype: ClassVar[type] = np.float64
+    parameters: ClassVar[tuple[str, ...]] = ()
+    options: ClassVar[tuple[str, ...]] = ()
+    """The priors and other training options that apply."""
+    alphabet: Names | None = None
+
+    def encode(self, batch: Batch) -> Values:
+        """Check the data, and return it as the other methods take it."""
+        values = batch.numeric()
+        self.refuse_partial_rows(batch, values)
+        return values
+
+    def observed(self, values: Values) -> Bools:
+        """Which steps have at least one value."""
+        return np.asarray(~np.isnan(values).reshape(len(values), -1).all(axis=1))
+
+    def table(self, values: Values, size: int) -> Floats:
+        """Log densities of encoded values, with 0 for a missing step."""
+        observed = self.observed(values)
+        table = np.zeros((len(values), size))
+        if observed.any():
+            name = f"{type(self).__name__}.log_density"
+            found = np.asarray(self.log_density(values[observed]), dtype=np.float64)
+            if found.shape != (observed.sum(), size):
+                raise ValueError(f"{name} returned shape {found.shape}, but must return ({observed.sum()}, {size}).")
+            validation.require(f"{name}(values)", found, found < np.inf, "finite or -inf")
+            table[observed] = found
+        return table
+
+    def statistics(self, values: Values, weights: Floats) -> Any:
+        """What the M-step needs to know of one block of steps."""
+        observed = self.observed(values)
+        return Weighted(values[observed], weights[observed])
+
+    def merge(self, parts: list[Any]) -> Any:
+        return Weighted(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def maximise(self, statistics: Any, rules: Rules) -> "Emission":
+        refitted = self.refit(*statistics) if len(statistics.values) else self
+        if not isinstance(refitted, Emission):
+            raise ValueError(f"{type(self).__name__}.refit returned {refitted!r:.60}, but must return an Emission.")
+        return refitted
+
+    def check_trainable(self, batch: Batch, values: Values) -> None:
+        """Raise if the family can score these values but not learn from them."""
+        return
+
+    def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
+        """Derivatives of the log-likelihood, given the posteriors and the log of its slope in each density."""
+        raise self.unsupported("the gradient")
+
+    def free_parameters(self) -> int:
+        raise self.unsupported("counting free parameters (define free_parameters() to add it)")
+
+    def to_dict(self) -> dict[str, Any]:
+        raise self.unsupported("saving as JSON")
+
+    def unsupported(self, what: str) -> UnsupportedError:
+        return UnsupportedError(f"{what} is not supported for {type(self).__name__} emissions.")
+
+    def refuse_partial_rows(self, batch: Batch, values: Values, what: str = "a partly missing row") -> None:
+        if batch.has_missing and values.ndim == 2:
+            partial = np.isnan(values).any(axis=1) & self.observed(values)
+            if partial.any():
+                raise UnsupportedError(f"{batch.place(int(partial.argmax()))}: {self.unsupported(what)}")
+
+
+class Family(Immutable, Emission):
+    """A built-in family. It handles missing values, priors and frozen parameters itself, and has a JSON form."""
+
+    family: ClassVar[str]
+    settings: ClassVar[tuple[str, ...]] = ()
+    """The constructor's arguments that are not trained."""
+    domains: ClassVar[dict[str, str]]
+    """For each parameter, the set that it lives in: see `training.coordinates`."""
+
+    @property
+    def size(self) -> int:
+        """The number of states."""
+        return len(getattr(self, self.parameters[0]))
+
+    @abstractmethod
+    def table(self, values: Values, size: int) -> Floats: ...
+
+    @abstractmethod
+    def maximise(self, statistics: Any, rules: Rules) -> Self: ...
+
+    def log_density(self, values: Steps) -> Floats:
+        return self.table(self._read(values), self.size)
+
+    def refit(self, values: Steps, weights: Floats) -> Self:
+        encoded = self._read(values)
+        self.check_trainable(Batch.of_one(values), encoded)
+        weights = validation.non_negative("weights", weights, (len(encoded), self.size)).copy()
+        return self.maximise(self.merge([self.statistics(encoded, weights)]), Rules())
+
+    def _read(self, values: Steps) -> Values:
+        encoded = np.array(self.encode(Batch.of_one(values)), dtype=self.dtype, order="C")
+        encoded.flags.writeable = False
+        return encoded
+
+    def free_parameters(self) -> int:
+        return sum(getattr(self, name).size for name in self.parameters)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{name: getattr(self, name) for name in (*self.parameters, *self.settings)} | changes)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in (*self.parameters, *self.settings)}
+        plain = {name: np.asarray(value, dtype=object).tolist() for name, value in fields.items() if value is not None}
+        return {"family": self.family, **plain}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} emission, {self.size} states>"
+
+
+def weighted_sums(cells: Floats, weights: Floats) -> Floats:
+    """(K, D): each state's weighted sum of each feature, over the observed cells."""
+    # einsum, not a BLAS product, whose rounding can depend on its number of threads.
+    sums: Floats = np.einsum("tk,td->kd", weights, np.where(np.isnan(cells), 0.0, cells))
+    return sums
+
+
+def observed_mass(values: Floats, weights: Floats) -> Floats:
+    """(K, D): each state's total weight on the observed cells of each feature."""
+    return weighted_sums(values * 0 + 1, weights)
+
+
+def sum_over_features(values: Floats, terms: Floats) -> Floats:
+    """(T, K) from (T, K, D) log densities. Leaving out a missing feature marginalises it."""
+    table: Floats = np.where(np.isnan(values)[:, None, :], 0.0, terms).sum(axis=2)
+    return table

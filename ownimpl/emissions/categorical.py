@@ -1,0 +1,93 @@
+"""One of a finite set of symbols."""
+
+from collections.abc import Iterable
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ownimpl import validation
+from ownimpl.arrays import Bools, Floats, Ints, Values
+from ownimpl.batch import Batch
+from ownimpl.emissions.base import Family
+from ownimpl.immutable import lazy
+from ownimpl.labels import Names
+from ownimpl.priors import Rules
+from ownimpl.probability import draw, log, normalised
+
+MISSING = -1
+
+
+class Categorical(Family):
+    """`probs[state][symbol]`, with optional labels for the symbols."""
+
+    family = "categorical"
+    dtype = np.int64
+    parameters = ("probs",)
+    settings = ("symbols",)
+    options = ("priors.probs",)
+    domains: ClassVar = {"probs": "simplex"}
+    alphabet: Names
+
+    def __init__(self, probs: ArrayLike, symbols: Iterable[str] | None = None) -> None:
+        self.probs = validation.distributions("emission.probs", probs, ("states", "symbols"))
+        self.symbols = validation.labels("symbols", symbols, self.probs.shape[1])
+        self.alphabet = Names("symbol", self.probs.shape[1], self.symbols)
+
+    @lazy
+    def _by_symbol(self) -> Floats:
+        """A row of log probabilities for each symbol, then a row of zeros, which MISSING indexes."""
+        return np.ascontiguousarray(np.vstack([log(self.probs.T), np.zeros(self.size)]))
+
+    def encode(self, batch: Batch) -> Values:
+        return read_symbols(batch, self.alphabet)
+
+    def observed(self, values: Values) -> Bools:
+        return np.asarray(values != MISSING)
+
+    def table(self, values: Values, size: int) -> Floats:
+        return self._by_symbol[values]
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Values:
+        return draw(self.probs, states, rng)
+
+    def statistics(self, values: Values, weights: Floats) -> Floats:
+        counts = np.zeros(self._by_symbol.shape)
+        np.add.at(counts, values, weights)
+        return counts[:MISSING].T
+
+    def merge(self, parts: list[Floats]) -> Floats:
+        return sum(parts[1:], parts[0])
+
+    def maximise(self, statistics: Floats, rules: Rules) -> Self:
+        return self.replace(probs=probs_from_counts(statistics, self.probs, rules))
+
+    def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
+        return {"probs": self.statistics(values, np.exp(log_slopes))}
+
+    def free_parameters(self) -> int:
+        return self.probs.size - self.size
+
+
+def probs_from_counts(counts: Floats, old: Floats, rules: Rules) -> Floats:
+    return normalised(counts + rules.priors.extra_counts("probs", old.shape) + rules.pseudocount, old)
+
+
+def read_symbols(batch: Batch, alphabet: Names) -> Values:
+    """Symbol indices, with MISSING for a missing step."""
+    values = batch.values
+    if values.dtype == object:
+        found = [MISSING if value != value else alphabet.find(value) for value in values]
+        if None in found:
+            row = found.index(None)
+            alphabet.index(values[row], batch.place(row))
+        return np.array(found, dtype=np.int64)
+    if values.shape[1:] not in ((), (1,)):
+        raise ValueError(
+            f"{batch.place(0)} has {values.shape[1]} values, but a categorical step is one symbol. "
+            "Several sequences go in a Batch."
+        )
+    if values.dtype.kind == "f" or batch.extremes[0] < 0 or batch.extremes[1] >= alphabet.count:
+        batch.require(lambda piece: (piece >= 0) & (piece < alphabet.count) & (piece % 1 == 0), alphabet.rule)
+    values = values.reshape(-1)
+    return np.where(np.isnan(values), MISSING, values).astype(np.int64) if batch.has_missing else values

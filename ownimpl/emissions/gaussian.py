@@ -1,0 +1,67 @@
+"""One Gaussian a state."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ownimpl import validation
+from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.batch import Batch
+from ownimpl.emissions import moments, normal_update
+from ownimpl.emissions.base import Family
+from ownimpl.emissions.moments import Moments
+from ownimpl.emissions.normals import Normals
+from ownimpl.priors import Rules
+
+
+class NormalFamily(Family):
+    """What a Gaussian and a mixture of Gaussians have in common."""
+
+    settings = ("covariance_type",)
+    options = normal_update.OPTIONS
+
+    def __init__(self, means: Floats, covariances: ArrayLike, covariance_type: str) -> None:
+        self.normals = Normals(means, covariances, covariance_type)
+        self.means, self.covariances, self.covariance_type = means, self.normals.covariances, covariance_type
+
+    def encode(self, batch: Batch) -> Values:
+        return batch.rows(self.normals.width)
+
+    def check_trainable(self, batch: Batch, values: Values) -> None:
+        if self.normals.is_full:
+            what = f"training a {self.covariance_type} covariance on a partly missing row"
+            self.refuse_partial_rows(batch, values, what)
+
+
+class Gaussian(NormalFamily):
+    """`means` (K, D), and `covariances` by type: spherical (K,), diag (K, D), full (K, D, D) or tied (D, D)."""
+
+    family = "gaussian"
+    parameters = ("means", "covariances")
+    domains: ClassVar = {"means": "location", "covariances": "covariance"}
+
+    def __init__(self, means: ArrayLike, covariances: ArrayLike, covariance_type: str = "diag") -> None:
+        centres = validation.numbers("emission.means", means, ("states", "features"))
+        super().__init__(centres, covariances, covariance_type)
+
+    def table(self, values: Values, size: int) -> Floats:
+        return self.normals.log_densities(values)
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Values:
+        return self.normals.sample(states, rng)
+
+    def statistics(self, values: Values, weights: Floats) -> Moments:
+        return self.normals.moments(values, weights)
+
+    def merge(self, parts: list[Moments]) -> Moments:
+        return moments.merge(parts)
+
+    def maximise(self, statistics: Moments, rules: Rules) -> Self:
+        return self.replace(**normal_update.updated(self.normals, statistics, rules))
+
+    def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
+        return self.normals.gradient(values, weights)
+
+    def free_parameters(self) -> int:
+        return self.normals.free_parameters()

@@ -1,0 +1,73 @@
+"""A mixture of Gaussians in each state."""
+
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ownimpl import validation
+from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.emissions import moments, normal_update
+from ownimpl.emissions.gaussian import NormalFamily
+from ownimpl.emissions.moments import Moments
+from ownimpl.priors import Rules
+from ownimpl.probability import draw, log, log_sum, normalised, peak, shares, slope
+
+
+class MixtureStatistics(NamedTuple):
+    counts: Floats
+    moments: Moments
+
+
+class GaussianMixture(NormalFamily):
+    """`weights` (K, M) and `means` (K, M, D). `covariances` have M after K, except tied ones: (K, D, D)."""
+
+    family = "gaussian_mixture"
+    parameters = ("weights", "means", "covariances")
+    domains: ClassVar = {"weights": "simplex", "means": "location", "covariances": "covariance"}
+
+    def __init__(
+        self, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike, covariance_type: str = "diag"
+    ) -> None:
+        self.weights = validation.distributions("emission.weights", weights, ("states", "components"))
+        centres = validation.numbers("emission.means", means, (*self.weights.shape, "features"))
+        super().__init__(centres, covariances, covariance_type)
+
+    def _components(self, values: Values) -> Floats:
+        return self.normals.log_densities(values).reshape(len(values), *self.weights.shape)
+
+    def table(self, values: Values, size: int) -> Floats:
+        table = log_sum(self._components(values) + log(self.weights))
+        return np.where(self.observed(values)[:, None], table, 0.0)
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Values:
+        return self.normals.sample(states * self.weights.shape[1] + draw(self.weights, states, rng), rng)
+
+    def _by_component(self, values: Values, weights: Floats) -> Floats:
+        """(T, K * M): each state's weight, divided among its components."""
+        components = np.where(self.weights > 0, self._components(values), -np.inf)
+        # The peak goes first, or at an outlier the log weights would be rounded away.
+        responsibilities = shares(components - peak(components) + log(self.weights))
+        return (responsibilities * (weights * self.observed(values)[:, None])[:, :, None]).reshape(len(values), -1)
+
+    def statistics(self, values: Values, weights: Floats) -> MixtureStatistics:
+        divided = self._by_component(values, weights)
+        return MixtureStatistics(divided.sum(axis=0).reshape(self.weights.shape), self.normals.moments(values, divided))
+
+    def merge(self, parts: list[MixtureStatistics]) -> MixtureStatistics:
+        counts, blocks = zip(*parts, strict=True)
+        return MixtureStatistics(np.sum(counts, axis=0), moments.merge(list(blocks)))
+
+    def maximise(self, statistics: MixtureStatistics, rules: Rules) -> Self:
+        weights = self.weights if "weights" in rules.frozen else normalised(statistics.counts, self.weights)
+        return self.replace(weights=weights, **normal_update.updated(self.normals, statistics.moments, rules))
+
+    def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
+        observed = self.observed(values)
+        divided = self._by_component(values, weights)
+        direct = np.exp(log_slopes[observed, :, None] + self._components(values)[observed]).sum(axis=0)
+        counts = divided.sum(axis=0).reshape(self.weights.shape)
+        return {"weights": slope(counts, self.weights, direct), **self.normals.gradient(values, divided)}
+
+    def free_parameters(self) -> int:
+        return self.weights.size - self.size + self.normals.free_parameters()

@@ -1,0 +1,80 @@
+"""Weighted first and second moments, always taken about a centre near the data."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ownimpl.arrays import Bools, Floats
+from ownimpl.probability import ratio
+
+# Each round moves the centre about 15 digits closer to the mean, and floats span 616 digits.
+_MOST_ROUNDS = 40
+
+
+class Moments(NamedTuple):
+    """Sums of w, w (x - centre) and w (x - centre)^2 over the observed cells, for each Gaussian and feature.
+
+    All are (C, D), except that `second` is (C, D, D) when products of different features are wanted.
+    """
+
+    mass: Floats
+    centre: Floats
+    first: Floats
+    second: Floats
+
+    @property
+    def is_full(self) -> bool:
+        return self.second.ndim > self.first.ndim
+
+    @property
+    def offset(self) -> Floats:
+        """mean - centre, which holds the digits that a rounded mean would lose."""
+        return ratio(self.first, self.mass, 0.0)
+
+    def product(self, left: Floats, right: Floats) -> Floats:
+        return left[..., :, None] * right[..., None, :] if self.is_full else left * right
+
+    def second_about(self, shift: Floats) -> Floats:
+        """The second moments about centre + shift."""
+        cross = self.product(self.first, shift) + self.product(shift, self.first)
+        return self.second - cross + self.product(self.mass * shift, shift)
+
+    def about(self, centre: Floats) -> "Moments":
+        shift = centre - self.centre
+        return Moments(self.mass, centre, self.first - self.mass * shift, self.second_about(shift))
+
+    def off_centre(self) -> Bools:
+        """Where the variance would lose more than a digit to cancellation."""
+        squares = np.diagonal(self.second, axis1=-2, axis2=-1) if self.is_full else self.second
+        offset = self.offset
+        return np.asarray((self.first * offset > 0.9 * squares) & (self.centre + offset != self.centre))
+
+
+def sums_about(values: Floats, weights: Floats, centre: Floats, full: bool) -> Moments:
+    observed = ~np.isnan(values)
+    deviations = np.where(observed[:, None, :], values[:, None, :] - centre, 0.0)
+    weighted = weights[:, :, None] * deviations
+    second = np.einsum("tcd,tce->cde" if full else "tcd,tcd->cd", weighted, deviations)
+    return Moments(np.einsum("tc,td->cd", weights, observed), centre, weighted.sum(axis=0), second)
+
+
+def measure(values: Floats, weights: Floats, guess: Floats, full: bool) -> Moments:
+    """Moments about the guessed means, taken again about better ones for as long as the guess is poor."""
+    moments = sums_about(values, weights, guess, full)
+    for _ in range(_MOST_ROUNDS):
+        if not moments.off_centre().any():
+            break
+        moments = sums_about(values, weights, moments.centre + moments.offset, full)
+    return moments
+
+
+def merge(parts: list[Moments]) -> Moments:
+    """The moments of several blocks together, about their common mean."""
+    if len(parts) == 1:
+        return parts[0]
+    blocks = Moments(*map(np.array, zip(*parts, strict=True)))
+    mass = blocks.mass.sum(axis=0)
+    centre = np.take_along_axis(blocks.centre, blocks.mass.argmax(axis=0)[None], axis=0)[0]
+    centre = centre + ratio((blocks.first + blocks.mass * (blocks.centre - centre)).sum(axis=0), mass, 0.0)
+    moved = blocks.about(centre)
+    return Moments(mass, centre, moved.first.sum(axis=0), moved.second.sum(axis=0))

@@ -1,0 +1,79 @@
+"""The M-step of an array of Gaussians, with priors, frozen parameters and a variance floor."""
+
+import numpy as np
+
+from ownimpl.arrays import Bools, Floats
+from ownimpl.emissions.moments import Moments
+from ownimpl.emissions.normals import Normals, symmetric
+from ownimpl.errors import CollapseError
+from ownimpl.priors import Rules
+from ownimpl.probability import LEAST_MASS, ratio
+
+OPTIONS = ("priors.mean", "priors.mean_weight", "priors.scatter", "priors.scatter_weight", "variance_floor")
+
+# With less mass than this, a scatter of zero shows only that its terms underflowed.
+_STARVED = 1e-150
+# A correlation matrix with a smaller eigenvalue is singular but for rounding.
+_SINGULAR = 1e-14
+
+
+def updated(normals: Normals, flat: Moments, rules: Rules) -> dict[str, Floats]:
+    """The new means and covariances."""
+    shape = normals.means.shape
+    moments = Moments(*(part.reshape(*shape, *part.shape[2:]) for part in flat))
+    pull = rules.priors.spread("mean_weight", shape[:-1])[..., None]
+    to_prior = np.where(pull > 0, rules.priors.spread("mean", shape) - moments.centre, 0.0)
+
+    # The new mean is handled as a shift from the centre: rounded to a float it could be 1e-8 off.
+    means, shift = normals.means, normals.means - moments.centre
+    if "means" not in rules.frozen:
+        shift = ratio(moments.first + pull * to_prior, moments.mass + pull, shift)
+        means = np.where(moments.mass + pull >= LEAST_MASS, moments.centre + shift, means)
+    if "covariances" in rules.frozen:
+        return {"means": means}
+
+    scatter = moments.second_about(shift) + moments.product(pull * (shift - to_prior), shift - to_prior)
+    estimate = _matrices if normals.is_full else _variances
+    covariances, mass, collapsed = estimate(normals, scatter, moments.mass, rules)
+    if (collapsed & (mass >= _STARVED)).any():
+        raise _collapse(normals, np.argwhere(collapsed & (mass >= _STARVED))[0].tolist())
+    keep = collapsed | (mass < LEAST_MASS)
+    keep = keep[..., None, None] if normals.is_full else keep
+    return {"means": means, "covariances": np.where(keep, normals.covariances, covariances)}
+
+
+def _variances(normals: Normals, scatter: Floats, mass: Floats, rules: Rules) -> tuple[Floats, Floats, Bools]:
+    scatter = scatter + rules.priors.spread("scatter", mass.shape[:-1])[..., None]
+    mass = mass + rules.priors.spread("scatter_weight", mass.shape[:-1])[..., None]
+    if normals.kind == "spherical":
+        scatter, mass = scatter.sum(axis=-1), mass.sum(axis=-1)
+    variances = np.maximum(ratio(scatter, mass, 1.0), rules.variance_floor or 0.0)
+    return variances, mass, variances < LEAST_MASS
+
+
+def _matrices(normals: Normals, scatter: Floats, mass: Floats, rules: Rules) -> tuple[Floats, Floats, Bools]:
+    identity, mass = np.eye(normals.width), mass[..., 0]
+    if normals.kind == "tied":
+        scatter, mass = scatter.sum(axis=-3), np.asarray(mass.sum(axis=-1))
+    scatter = symmetric(scatter) + rules.priors.spread("scatter", mass.shape)[..., None, None] * identity
+    mass = np.asarray(mass + rules.priors.spread("scatter_weight", mass.shape))
+    matrices = ratio(scatter, mass[..., None, None], identity)
+    if rules.variance_floor:
+        # Adding only the shortfall leaves a matrix that is above the floor untouched.
+        eigenvalues, axes = np.linalg.eigh(matrices)
+        shortfall = np.maximum(rules.variance_floor - eigenvalues, 0.0)
+        matrices = matrices + symmetric(np.einsum("...ik,...k,...jk->...ij", axes, shortfall, axes))
+    variances = np.diagonal(matrices, axis1=-2, axis2=-1)
+    scales = np.sqrt(np.maximum(variances, LEAST_MASS))
+    least = np.linalg.eigvalsh(matrices / scales[..., :, None] / scales[..., None, :])[..., 0]
+    return matrices, mass, np.asarray((variances < LEAST_MASS).any(axis=-1) | (least < _SINGULAR))
+
+
+def _collapse(normals: Normals, index: list[int]) -> CollapseError:
+    axes = ["state", "component"][: normals.means.ndim - 1] + ["feature"]
+    place = ", ".join(f"{axis} {position}" for axis, position in zip(axes, index, strict=False)) or "every state"
+    what, why = ("covariance", "lie in a flat subspace") if normals.is_full else ("variance", "are all equal")
+    return CollapseError(
+        f"the {what} of {place} collapsed: the observations that it explains {why}, so the likelihood has no "
+        "maximum. Pass variance_floor= (or a larger one) to keep it positive."
+    )

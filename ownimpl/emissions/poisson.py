@@ -1,0 +1,61 @@
+"""Independent counts."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ownimpl import validation
+from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.batch import Batch
+from ownimpl.emissions.base import Family, Weighted, observed_mass, sum_over_features, weighted_sums
+from ownimpl.kernels.poisson import deviance, log_peak
+from ownimpl.priors import Rules
+from ownimpl.probability import TINY_PARAMETER, ratio, slope
+
+
+class Poisson(Family):
+    """`rates[state][feature]`. A rate of 0 emits only zeros."""
+
+    family = "poisson"
+    parameters = ("rates",)
+    domains: ClassVar = {"rates": "positive"}
+
+    def __init__(self, rates: ArrayLike) -> None:
+        self.rates = validation.non_negative("emission.rates", rates, ("states", "features"))
+
+    def encode(self, batch: Batch) -> Values:
+        return read_counts(batch, self.rates.shape[1])
+
+    def table(self, values: Values, size: int) -> Floats:
+        counts = np.nan_to_num(values)[:, None, :]
+        return sum_over_features(values, log_peak(counts) - deviance(counts, self.rates))
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Values:
+        return rng.poisson(self.rates[states])
+
+    def maximise(self, statistics: Weighted, rules: Rules) -> Self:
+        return self.replace(rates=ratio(weighted_sums(*statistics), observed_mass(*statistics), self.rates))
+
+    def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
+        deviations = np.nansum(weights[:, :, None] * (values[:, None, :] - self.rates), axis=0)
+        # The derivative of Poisson(k) in its rate is Poisson(k - 1) - Poisson(k), which holds at rate 0 too.
+        direct = -observed_mass(values, weights)
+        for feature in np.flatnonzero((self.rates < TINY_PARAMETER).any(axis=0)).tolist():
+            lowered, rows = one_fewer(values, feature)
+            direct[:, feature] += np.exp(log_slopes[rows] + self.table(lowered, self.size)).sum(axis=0)
+        return {"rates": slope(deviations, self.rates, direct)}
+
+
+def one_fewer(values: Floats, feature: int) -> tuple[Floats, Ints]:
+    """The rows in which a feature's count is positive, with that count lowered by 1; and which rows they are."""
+    rows = np.flatnonzero(values[:, feature] > 0)
+    lowered = values[rows]
+    lowered[:, feature] -= 1
+    return lowered, rows
+
+
+def read_counts(batch: Batch, width: int) -> Values:
+    values = batch.rows(width)
+    batch.require(lambda piece: (piece >= 0) & (piece % 1 == 0), "a count must be an integer, 0 or more")
+    return values

@@ -1,0 +1,87 @@
+"""What the data say about the states: a (steps, K) table of log densities, made a block at a time."""
+
+from collections.abc import Iterable, Iterator, Sized
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ownimpl.arrays import Bools, Floats, Ints, Values
+from ownimpl.batch import Batch
+from ownimpl.emissions.base import Emission
+from ownimpl.labels import Names
+
+BLOCK_CELLS = 1 << 15  # A block of the table this large stays in the processor's cache.
+
+
+class Group(NamedTuple):
+    """Consecutive whole sequences: the unit of work. `offsets` are their bounds, counted from step `first`."""
+
+    sequences: slice
+    first: int
+    stop: int
+    offsets: Ints
+
+
+class Evidence:
+    """A batch as one emission sees it, with whatever is known of its states."""
+
+    def __init__(self, emission: Emission, size: int, batch: Batch, values: Values, allowed: Bools | None) -> None:
+        self.emission, self.size, self.batch, self.values, self.allowed = emission, size, batch, values, allowed
+
+    @classmethod
+    def read(cls, emission: Emission, states: Names, batch: Batch, known_states: Any = None) -> "Evidence":
+        allowed = None if known_states is None else _allowed_states(known_states, states, batch)
+        return cls(emission, states.count, batch, emission.encode(batch), allowed)
+
+    def under(self, emission: Emission) -> "Evidence":
+        """The same data under other parameters of the same family, without reading it again."""
+        return Evidence(emission, self.size, self.batch, self.values, self.allowed)
+
+    def observations(self, first: int = 0, stop: int | None = None) -> Values:
+        # Always read-only, so that each kernel is compiled for one type of array.
+        values = np.ascontiguousarray(self.values[first:stop], dtype=self.emission.dtype).view()
+        values.flags.writeable = False
+        return values
+
+    def table(self, first: int = 0, stop: int | None = None) -> Floats:
+        values = self.observations(first, stop)
+        table = self.emission.table(values, self.size)
+        return table if self.allowed is None else np.where(self.allowed[first:stop], table, -np.inf)
+
+    def blocks(self, group: Group) -> Iterator[tuple[int, int]]:
+        steps = max(BLOCK_CELLS // self.size, 1)
+        for first in range(group.first, group.stop, steps):
+            yield first, min(first + steps, group.stop)
+
+    def groups(self) -> list[Group]:
+        offsets = self.batch.offsets
+        marks = np.arange(0, offsets[-1], max(BLOCK_CELLS // self.size, 1))
+        cuts = np.unique([*np.searchsorted(offsets, marks), len(self.batch)]).tolist()
+        return [self.group(first, stop) for first, stop in pairwise(cuts)]
+
+    def group(self, first: int, stop: int) -> Group:
+        offsets = self.batch.offsets[first : stop + 1]
+        return Group(slice(first, stop), int(offsets[0]), int(offsets[-1]), offsets - offsets[0])
+
+
+def _allowed_states(known_states: Any, states: Names, batch: Batch) -> Bools:
+    allowed = np.ones((len(batch.values), states.count), dtype=np.bool_)
+    if not isinstance(known_states, Sized) or isinstance(known_states, str) or len(known_states) != len(batch):
+        raise ValueError(f"known_states must have one entry for each of the {len(batch)} sequence(s).")
+    for index, (rows, known) in enumerate(zip(batch.split(allowed), known_states, strict=True)):  # type: ignore[call-overload]
+        if known is None:
+            continue
+        place = f"known_states of sequence {index}"
+        if not isinstance(known, Sized | np.ndarray) or isinstance(known, str) or len(known) != len(rows):
+            raise ValueError(f"{place} is {known!r:.60}, but must have one entry for each of its {len(rows)} steps.")
+        for step, entry in enumerate(known):  # type: ignore[arg-type]
+            if entry is None or entry is np.ma.masked:
+                continue
+            options = entry if isinstance(entry, Iterable) and not isinstance(entry, str) else [entry]
+            rows[step] = False
+            for option in options:
+                if isinstance(option, bool | np.bool_):
+                    raise ValueError(f"{place}, step {step} has {option}, but must list states, not mask them.")
+                rows[step, states.index(option, f"{place}, step {step}")] = True
+    return allowed

@@ -1,0 +1,24 @@
+"""The forward pass, in plain log space."""
+
+import numpy as np
+
+from ownimpl.arrays import Floats
+from ownimpl.chain import Chain
+from ownimpl.kernels.compensated import running_sums
+from ownimpl.probability import log_sum, peak
+
+
+def forward(chain: Chain, log_densities: Floats) -> tuple[Floats, Floats]:
+    """alpha[t][j] = P(observations up to t, state j at t), as (rows, offsets): log alpha[t] = rows[t] + offsets[t].
+
+    Each row is kept near 0. Otherwise one outlier, or a long sequence, would leave no digits for the differences
+    between states.
+    """
+    best = peak(log_densities)
+    rows, scales = np.empty(log_densities.shape), np.empty(best.shape)
+    predicted = chain.log_start
+    for t, density in enumerate(log_densities - best):
+        scales[t] = peak(predicted + density)
+        rows[t] = predicted + density - scales[t]
+        predicted = log_sum(rows[t][:, None] + chain.log_transition, axis=0)
+    return rows, running_sums((best + scales).ravel())

@@ -1,0 +1,1 @@
+"""The compiled hot loops. Each is tested against the readable version in `inference` or `emissions`."""
