@@ -1,9 +1,10 @@
 """Sequences as the user gives them, read into one array."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import pairwise
 from numbers import Real
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -192,7 +193,7 @@ def _read_cell(cell: Any, index: int, step: int) -> Any:
         return [_read_cell(part, index, step) for part in cell]
     if not isinstance(cell, Real):
         raise ValueError(f"sequence {index}, step {step} has {cell!r:.60}, but must hold real numbers or a label.")
-    if not abs(cell) <= np.finfo(np.float64).max.item():
+    if not -sys.float_info.max <= cast(float, cell) <= sys.float_info.max:
         raise _not_finite(cell, index, step)
     return cell
 

@@ -37,6 +37,13 @@ class Chain(Immutable):
         validation.require_unit_sums("transition" if end is None else "transition plus end", chain.exits)
         return chain
 
+    @classmethod
+    def from_logs(cls, log_start: Floats, log_transition: Floats) -> Self:
+        """For weights that may be too small for a float."""
+        chain = cls(np.exp(log_start), np.exp(log_transition))
+        vars(chain).update(log_start=log_start, log_transition=log_transition)
+        return chain
+
     @property
     def exits(self) -> Floats:
         """Every way to leave a state: the transition matrix, with `end` as one more column if there is one."""

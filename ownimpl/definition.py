@@ -45,12 +45,6 @@ class Definition(Immutable):
     def evidence(self, sequences: Sequences, known_states: Any = None) -> Evidence:
         return Evidence.read(self.emission, self.names, as_batch(sequences), known_states)
 
-    def _evidence_of(self, given: Steps | Batch, known_states: Any = None) -> Evidence:
-        """The evidence of one sequence or of a Batch."""
-        if isinstance(given, Batch):
-            return self.evidence(given, known_states)
-        return self.evidence(Batch.of_one(given), None if known_states is None else [known_states])
-
     def log_densities(self, sequence: Steps) -> Floats:
         """(T, K): the log density of each observation in each state."""
         return self.evidence(Batch.of_one(sequence)).table()

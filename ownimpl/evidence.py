@@ -1,13 +1,13 @@
 """What the data say about the states: a (steps, K) table of log densities, made a block at a time."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ownimpl.arrays import Bools, Floats, Ints, Values
-from ownimpl.batch import Batch
+from ownimpl.batch import Batch, Steps
 from ownimpl.emissions.base import Emission
 from ownimpl.labels import Names
 
@@ -34,13 +34,20 @@ class Evidence:
         allowed = None if known_states is None else _allowed_states(known_states, states, batch)
         return cls(emission, states.count, batch, emission.encode(batch), allowed)
 
+    @classmethod
+    def of(cls, emission: Emission, states: Names, given: Steps | Batch, known_states: Any) -> "Evidence":
+        """For the calls that take either one sequence or a Batch."""
+        if isinstance(given, Batch):
+            return cls.read(emission, states, given, known_states)
+        return cls.read(emission, states, Batch.of_one(given), None if known_states is None else [known_states])
+
     def under(self, emission: Emission) -> "Evidence":
         """The same data under other parameters of the same family, without reading it again."""
         return Evidence(emission, self.size, self.batch, self.values, self.allowed)
 
     def observations(self, first: int = 0, stop: int | None = None) -> Values:
         # Always read-only, so that each kernel is compiled for one type of array.
-        values = np.ascontiguousarray(self.values[first:stop], dtype=self.emission.dtype).view()
+        values: Values = np.ascontiguousarray(self.values[first:stop], dtype=self.emission.dtype).view()
         values.flags.writeable = False
         return values
 
@@ -48,6 +55,9 @@ class Evidence:
         values = self.observations(first, stop)
         table = self.emission.table(values, self.size)
         return table if self.allowed is None else np.where(self.allowed[first:stop], table, -np.inf)
+
+    def statistics(self, first: int, stop: int, weights: Floats) -> Any:
+        return self.emission.statistics(self.observations(first, stop), weights)
 
     def blocks(self, group: Group) -> Iterator[tuple[int, int]]:
         steps = max(BLOCK_CELLS // self.size, 1)
@@ -65,17 +75,21 @@ class Evidence:
         return Group(slice(first, stop), int(offsets[0]), int(offsets[-1]), offsets - offsets[0])
 
 
+def _has_length(entries: object, length: int) -> bool:
+    return isinstance(entries, Sized) and not isinstance(entries, str | Set | Mapping) and len(entries) == length
+
+
 def _allowed_states(known_states: Any, states: Names, batch: Batch) -> Bools:
     allowed = np.ones((len(batch.values), states.count), dtype=np.bool_)
-    if not isinstance(known_states, Sized) or isinstance(known_states, str) or len(known_states) != len(batch):
+    if not _has_length(known_states, len(batch)):
         raise ValueError(f"known_states must have one entry for each of the {len(batch)} sequence(s).")
-    for index, (rows, known) in enumerate(zip(batch.split(allowed), known_states, strict=True)):  # type: ignore[call-overload]
+    for index, (rows, known) in enumerate(zip(batch.split(allowed), known_states, strict=True)):
         if known is None:
             continue
         place = f"known_states of sequence {index}"
-        if not isinstance(known, Sized | np.ndarray) or isinstance(known, str) or len(known) != len(rows):
+        if not _has_length(known, len(rows)):
             raise ValueError(f"{place} is {known!r:.60}, but must have one entry for each of its {len(rows)} steps.")
-        for step, entry in enumerate(known):  # type: ignore[arg-type]
+        for step, entry in enumerate(known):
             if entry is None or entry is np.ma.masked:
                 continue
             options = entry if isinstance(entry, Iterable) and not isinstance(entry, str) else [entry]

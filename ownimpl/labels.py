@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ownimpl import validation
 from ownimpl.arrays import Ints
 
 
@@ -15,6 +16,13 @@ class Names:
     def __init__(self, kind: str, count: int, labels: tuple[str, ...] | None) -> None:
         self.kind, self.count, self.labels = kind, count, labels
         self._indices = {label: index for index, label in enumerate(labels or ())}
+
+    @classmethod
+    def given(cls, kind: str, value: int | Iterable[str]) -> "Names":
+        """From a count, or from a list of labels."""
+        if isinstance(value, Iterable) and not isinstance(value, str) and (listed := list(value)):
+            return cls(kind, len(listed), validation.labels(f"{kind}s", listed, len(listed)))
+        return cls(kind, validation.whole_number(f"{kind}s", value, 1), None)
 
     def find(self, value: object) -> int | None:
         if isinstance(value, str):
@@ -55,6 +63,3 @@ class Names:
         """The labels of these indices, or the indices themselves where there are no labels."""
         plain: list[int] = indices.tolist()
         return plain if self.labels is None else [self.labels[index] for index in plain]
-
-    def describe(self, index: int) -> str:
-        return f"{self.kind} {index}" + (f" ({self.labels[index]!r})" if self.labels else "")

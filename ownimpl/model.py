@@ -1,21 +1,23 @@
-"""The hidden Markov model: every algorithm as a method."""
+"""The hidden Markov model, with its inference methods."""
 
 from collections.abc import Iterable
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ownimpl import validation
-from ownimpl.arrays import Floats, Seed, Values
-from ownimpl.batch import Batch, Sequences, Steps
-from ownimpl.definition import Definition
-from ownimpl.inference import backward, batched, enumeration, sampling
+from ownimpl.arrays import Floats, Ints, Seed, Values
+from ownimpl.batch import Batch, Steps
+from ownimpl.evidence import Evidence
+from ownimpl.inference import backward, batched, enumeration, forecast, sampling
 from ownimpl.inference.filtering import Lattice
-from ownimpl.priors import Priors, Rules
-from ownimpl.results import Decoding, Fit, Sample
-from ownimpl.training.baum_welch import BaumWelch
-from ownimpl.training.loop import iterate
+from ownimpl.inference.fixed_lag import fixed_lag
+from ownimpl.inference.n_best import n_best
+from ownimpl.inference.posterior_sampling import sample_paths
+from ownimpl.inference.stationary import stationary
+from ownimpl.inference.streaming import Stream
+from ownimpl.results import Decoding, Sample
+from ownimpl.trainable import Trainable
 
 One = list[Any] | tuple[Any, ...] | Values
 
@@ -25,7 +27,7 @@ _CHECKING_METHODS = {
 }
 
 
-class HMM(Definition):
+class HMM(Trainable):
     """An immutable model: `start` (K,), `transition[from][to]`, an emission and, optionally, `end` (K,).
 
     The first observation comes from `start`, with no transition before it. With `end`, each transition row plus
@@ -38,7 +40,7 @@ class HMM(Definition):
     def log_likelihood(self, sequence: One, *, method: str = ..., known_states: Any = ...) -> float: ...
     def log_likelihood(self, sequence: Steps, *, method: str = "forward", known_states: Any = None) -> Floats | float:
         """log P(sequence), or -inf if it is impossible. "backward" and "enumerate" reach the same number."""
-        evidence = self._evidence_of(sequence, known_states)
+        evidence = Evidence.of(self.emission, self.names, sequence, known_states)
         if method == "forward":
             scores = batched.log_likelihoods(self.chain, evidence)
         elif method in _CHECKING_METHODS:
@@ -54,7 +56,7 @@ class HMM(Definition):
     def viterbi(self, sequence: One, *, known_states: Any = ...) -> Decoding: ...
     def viterbi(self, sequence: Steps, *, known_states: Any = None) -> list[Decoding] | Decoding:
         """The most probable path."""
-        evidence = self._evidence_of(sequence, known_states)
+        evidence = Evidence.of(self.emission, self.names, sequence, known_states)
         paths, scores = batched.best_paths(self.chain, evidence)
         found = list(map(Decoding, evidence.batch.split(paths), scores.tolist(), [self.names] * len(scores)))
         return found if isinstance(sequence, Batch) else found[0]
@@ -65,7 +67,7 @@ class HMM(Definition):
     def posteriors(self, sequence: One, *, known_states: Any = ...) -> Floats: ...
     def posteriors(self, sequence: Steps, *, known_states: Any = None) -> list[Floats] | Floats:
         """(T, K): P(state at t | the whole sequence)."""
-        evidence = self._evidence_of(sequence, known_states)
+        evidence = Evidence.of(self.emission, self.names, sequence, known_states)
         rows = batched.posteriors(self.chain, evidence)
         return evidence.batch.split(rows) if isinstance(sequence, Batch) else rows
 
@@ -85,7 +87,7 @@ class HMM(Definition):
 
     def expected_transitions(self, sequence: Steps) -> Floats:
         """(K, K): the expected number of moves from each state to each."""
-        return batched.expected_counts(self.chain, self.evidence(Batch.of_one(sequence)))[0].transition
+        return batched.expected_counts(self.chain, self.evidence(Batch.of_one(sequence)), emission=False)[0].transition
 
     def posterior_decode(self, sequence: Steps) -> Decoding:
         """The most probable state at each step. As a path it may be impossible, and then scores -inf."""
@@ -98,38 +100,53 @@ class HMM(Definition):
         table = self.log_densities(sequence)
         return enumeration.path_log_probability(self.chain, table, self.names.indices(path, "path", len(table)))
 
+    def _filtered(self, sequence: Steps) -> Lattice:
+        return Lattice(self.chain.endless, self.log_densities(sequence)).possible()
+
+    def filter(self, sequence: Steps) -> Floats:
+        """(T, K): P(state at t | observations up to t)."""
+        return self._filtered(sequence).filtered()
+
+    def fixed_lag(self, sequence: Steps, lag: int) -> Floats:
+        """(T, K): P(state at t | observations up to t + lag)."""
+        return fixed_lag(self._filtered(sequence), validation.whole_number("lag", lag, 0))
+
+    def stream(self) -> Stream:
+        """A filter that takes one observation at a time."""
+        return Stream(self)
+
+    def _log_forecast(self, sequence: Steps, horizon: int) -> Floats:
+        return forecast.log_state_forecast(self._filtered(sequence), validation.whole_number("horizon", horizon, 1))
+
+    def forecast(self, sequence: Steps, horizon: int) -> Floats:
+        """(horizon, K): the distribution of the state 1, 2, ... steps after the sequence."""
+        return np.exp(self._log_forecast(sequence, horizon))
+
+    def forecast_log_density(self, sequence: Steps, values: Steps, horizon: int) -> Floats:
+        """(horizon, len(values)): the log density of each candidate observation 1, 2, ... steps ahead."""
+        return forecast.log_density_forecast(self._log_forecast(sequence, horizon), self.log_densities(values))
+
+    def stationary(self) -> Floats:
+        """(K,): the distribution that a transition leaves unchanged. An error if there are several."""
+        return stationary(self.chain)
+
+    def sample_paths(self, sequence: Steps, count: int, seed: Seed = None) -> Ints:
+        """(count, T): paths drawn from P(path | sequence)."""
+        lattice = Lattice(self.chain, self.log_densities(sequence)).possible()
+        return sample_paths(lattice, validation.whole_number("count", count, 1), np.random.default_rng(seed))
+
+    def n_best(self, sequence: Steps, n: int) -> list[Decoding]:
+        """The n most probable paths, best first; fewer if fewer are possible."""
+        table = self.log_densities(sequence)
+        Lattice(self.chain, table).possible()
+        paths = n_best(self.chain, table, validation.whole_number("n", n, 1))
+        found = [
+            Decoding(path, enumeration.path_log_probability(self.chain, table, path), self.names) for path in paths
+        ]
+        return sorted(found, key=lambda decoding: -decoding.log_probability)
+
     def sample(self, length: int, seed: Seed = None) -> Sample:
         """Draw a sequence. With `end` it stops at the end event, and `length` is a cap."""
         rng = np.random.default_rng(seed)
         path = sampling.sample_path(self.chain, validation.whole_number("length", length, 1), rng)
         return Sample(self.emission.sample(path, rng), path, self.names, self.emission.alphabet)
-
-    def em_step(
-        self,
-        sequences: Sequences,
-        weights: ArrayLike | None = None,
-        known_states: Any = None,
-        priors: Priors | None = None,
-        frozen: Iterable[str] = (),
-        variance_floor: float | None = None,
-    ) -> "HMM":
-        """One step of Baum-Welch."""
-        rules = Rules.checked(priors, frozen, variance_floor)
-        _, advance = BaumWelch(self.evidence(sequences, known_states), weights, rules).assess(self)
-        return advance()
-
-    def fit(
-        self,
-        sequences: Sequences,
-        max_steps: int = 100,
-        tol: float | None = 1e-6,
-        *,
-        weights: ArrayLike | None = None,
-        known_states: Any = None,
-        priors: Priors | None = None,
-        frozen: Iterable[str] = (),
-        variance_floor: float | None = None,
-    ) -> "Fit[HMM]":
-        """Baum-Welch until the log-likelihood changes by less than `tol`. `tol=None` never stops early."""
-        rules = Rules.checked(priors, frozen, variance_floor)
-        return iterate(self, BaumWelch(self.evidence(sequences, known_states), weights, rules).assess, max_steps, tol)

@@ -9,6 +9,8 @@ from ownimpl.arrays import Floats, Ints
 
 # Below the smallest normal float a count has lost digits, and is treated as no count at all.
 LEAST_MASS = float(np.finfo(np.float64).tiny)
+# With less mass than this, a spread of zero shows only that its terms underflowed, not that a state collapsed.
+STARVED = 1e-150
 TINY_PARAMETER = 1e-100
 
 

@@ -128,6 +128,15 @@ class Family(Immutable, Emission):
     @abstractmethod
     def maximise(self, statistics: Any, rules: Rules) -> Self: ...
 
+    @classmethod
+    @abstractmethod
+    def placeholder(cls, size: int, width: int, **settings: Any) -> Self:
+        """Any valid emission for `size` states and `width` features or symbols."""
+
+    def guess(self, values: Values, weights: Floats, rules: Rules, rng: np.random.Generator) -> Self:
+        """Starting values for EM, from a rough assignment of the observations to the states."""
+        return self.maximise(self.statistics(values, weights), rules)
+
     def log_density(self, values: Steps) -> Floats:
         return self.table(self._read(values), self.size)
 
@@ -138,7 +147,7 @@ class Family(Immutable, Emission):
         return self.maximise(self.merge([self.statistics(encoded, weights)]), Rules())
 
     def _read(self, values: Steps) -> Values:
-        encoded = np.array(self.encode(Batch.of_one(values)), dtype=self.dtype, order="C")
+        encoded: Values = np.array(self.encode(Batch.of_one(values)), dtype=self.dtype, order="C")
         encoded.flags.writeable = False
         return encoded
 
@@ -155,21 +164,3 @@ class Family(Immutable, Emission):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} emission, {self.size} states>"
-
-
-def weighted_sums(cells: Floats, weights: Floats) -> Floats:
-    """(K, D): each state's weighted sum of each feature, over the observed cells."""
-    # einsum, not a BLAS product, whose rounding can depend on its number of threads.
-    sums: Floats = np.einsum("tk,td->kd", weights, np.where(np.isnan(cells), 0.0, cells))
-    return sums
-
-
-def observed_mass(values: Floats, weights: Floats) -> Floats:
-    """(K, D): each state's total weight on the observed cells of each feature."""
-    return weighted_sums(values * 0 + 1, weights)
-
-
-def sum_over_features(values: Floats, terms: Floats) -> Floats:
-    """(T, K) from (T, K, D) log densities. Leaving out a missing feature marginalises it."""
-    table: Floats = np.where(np.isnan(values)[:, None, :], 0.0, terms).sum(axis=2)
-    return table

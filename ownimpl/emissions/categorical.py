@@ -1,7 +1,7 @@
 """One of a finite set of symbols."""
 
 from collections.abc import Iterable
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from ownimpl.emissions.base import Family
 from ownimpl.immutable import lazy
 from ownimpl.labels import Names
 from ownimpl.priors import Rules
-from ownimpl.probability import draw, log, normalised
+from ownimpl.probability import draw, log, normalised, slope
 
 MISSING = -1
 
@@ -34,10 +34,22 @@ class Categorical(Family):
         self.symbols = validation.labels("symbols", symbols, self.probs.shape[1])
         self.alphabet = Names("symbol", self.probs.shape[1], self.symbols)
 
+    @classmethod
+    def placeholder(cls, size: int, width: int, **settings: Any) -> Self:
+        return cls(np.full((size, width), 1 / width), **settings)
+
+    def guess(self, values: Values, weights: Floats, rules: Rules, rng: np.random.Generator) -> Self:
+        # Symbols have no distances to cluster by, so chance tells the states apart.
+        return self.maximise(self.statistics(values, weights) * rng.exponential(size=self.probs.shape), rules)
+
+    @lazy
+    def log_probs(self) -> Floats:
+        return log(self.probs)
+
     @lazy
     def _by_symbol(self) -> Floats:
         """A row of log probabilities for each symbol, then a row of zeros, which MISSING indexes."""
-        return np.ascontiguousarray(np.vstack([log(self.probs.T), np.zeros(self.size)]))
+        return np.ascontiguousarray(np.vstack([self.log_probs.T, np.zeros(self.size)]))
 
     def encode(self, batch: Batch) -> Values:
         return read_symbols(batch, self.alphabet)
@@ -63,7 +75,8 @@ class Categorical(Family):
         return self.replace(probs=probs_from_counts(statistics, self.probs, rules))
 
     def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
-        return {"probs": self.statistics(values, np.exp(log_slopes))}
+        direct = self.statistics(values, np.exp(log_slopes))
+        return {"probs": slope(self.statistics(values, weights), self.probs, direct)}
 
     def free_parameters(self) -> int:
         return self.probs.size - self.size

@@ -1,6 +1,6 @@
 """One Gaussian a state."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from ownimpl.batch import Batch
 from ownimpl.emissions import moments, normal_update
 from ownimpl.emissions.base import Family
 from ownimpl.emissions.moments import Moments
-from ownimpl.emissions.normals import Normals
+from ownimpl.emissions.normals import Normals, unit_covariances
 from ownimpl.priors import Rules
 
 
@@ -44,6 +44,11 @@ class Gaussian(NormalFamily):
     def __init__(self, means: ArrayLike, covariances: ArrayLike, covariance_type: str = "diag") -> None:
         centres = validation.numbers("emission.means", means, ("states", "features"))
         super().__init__(centres, covariances, covariance_type)
+
+    @classmethod
+    def placeholder(cls, size: int, width: int, covariance_type: str = "diag", **settings: Any) -> Self:
+        covariances = unit_covariances((size,), width, covariance_type)
+        return cls(np.zeros((size, width)), covariances, covariance_type, **settings)
 
     def table(self, values: Values, size: int) -> Floats:
         return self.normals.log_densities(values)

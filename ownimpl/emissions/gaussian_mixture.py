@@ -1,15 +1,17 @@
 """A mixture of Gaussians in each state."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ownimpl import validation
 from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.clustering import soft_clusters
 from ownimpl.emissions import moments, normal_update
 from ownimpl.emissions.gaussian import NormalFamily
 from ownimpl.emissions.moments import Moments
+from ownimpl.emissions.normals import unit_covariances
 from ownimpl.priors import Rules
 from ownimpl.probability import draw, log, log_sum, normalised, peak, shares, slope
 
@@ -33,6 +35,19 @@ class GaussianMixture(NormalFamily):
         centres = validation.numbers("emission.means", means, (*self.weights.shape, "features"))
         super().__init__(centres, covariances, covariance_type)
 
+    @classmethod
+    def placeholder(
+        cls, size: int, width: int, components: int = 2, covariance_type: str = "diag", **settings: Any
+    ) -> Self:
+        shape = (size, validation.whole_number("components", components, 1))
+        covariances = unit_covariances(shape, width, covariance_type)
+        return cls(np.full(shape, 1 / components), np.zeros((*shape, width)), covariances, covariance_type, **settings)
+
+    def guess(self, values: Values, weights: Floats, rules: Rules, rng: np.random.Generator) -> Self:
+        count = self.weights.shape[1]
+        divided = np.hstack([state[:, None] * soft_clusters(values, count, rng, state) for state in weights.T])
+        return self.maximise(self._statistics(values, divided), rules)
+
     def _components(self, values: Values) -> Floats:
         return self.normals.log_densities(values).reshape(len(values), *self.weights.shape)
 
@@ -51,7 +66,9 @@ class GaussianMixture(NormalFamily):
         return (responsibilities * (weights * self.observed(values)[:, None])[:, :, None]).reshape(len(values), -1)
 
     def statistics(self, values: Values, weights: Floats) -> MixtureStatistics:
-        divided = self._by_component(values, weights)
+        return self._statistics(values, self._by_component(values, weights))
+
+    def _statistics(self, values: Values, divided: Floats) -> MixtureStatistics:
         return MixtureStatistics(divided.sum(axis=0).reshape(self.weights.shape), self.normals.moments(values, divided))
 
     def merge(self, parts: list[MixtureStatistics]) -> MixtureStatistics:

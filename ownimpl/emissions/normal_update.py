@@ -7,12 +7,10 @@ from ownimpl.emissions.moments import Moments
 from ownimpl.emissions.normals import Normals, symmetric
 from ownimpl.errors import CollapseError
 from ownimpl.priors import Rules
-from ownimpl.probability import LEAST_MASS, ratio
+from ownimpl.probability import LEAST_MASS, STARVED, ratio
 
 OPTIONS = ("priors.mean", "priors.mean_weight", "priors.scatter", "priors.scatter_weight", "variance_floor")
 
-# With less mass than this, a scatter of zero shows only that its terms underflowed.
-_STARVED = 1e-150
 # A correlation matrix with a smaller eigenvalue is singular but for rounding.
 _SINGULAR = 1e-14
 
@@ -35,8 +33,8 @@ def updated(normals: Normals, flat: Moments, rules: Rules) -> dict[str, Floats]:
     scatter = moments.second_about(shift) + moments.product(pull * (shift - to_prior), shift - to_prior)
     estimate = _matrices if normals.is_full else _variances
     covariances, mass, collapsed = estimate(normals, scatter, moments.mass, rules)
-    if (collapsed & (mass >= _STARVED)).any():
-        raise _collapse(normals, np.argwhere(collapsed & (mass >= _STARVED))[0].tolist())
+    if (collapsed & (mass >= STARVED)).any():
+        raise _collapse(normals, np.argwhere(collapsed & (mass >= STARVED))[0].tolist())
     keep = collapsed | (mass < LEAST_MASS)
     keep = keep[..., None, None] if normals.is_full else keep
     return {"means": means, "covariances": np.where(keep, normals.covariances, covariances)}
@@ -70,7 +68,7 @@ def _matrices(normals: Normals, scatter: Floats, mass: Floats, rules: Rules) -> 
 
 
 def _collapse(normals: Normals, index: list[int]) -> CollapseError:
-    axes = ["state", "component"][: normals.means.ndim - 1] + ["feature"]
+    axes = [*["state", "component"][: normals.means.ndim - 1], "feature"]
     place = ", ".join(f"{axis} {position}" for axis, position in zip(axes, index, strict=False)) or "every state"
     what, why = ("covariance", "lie in a flat subspace") if normals.is_full else ("variance", "are all equal")
     return CollapseError(

@@ -103,7 +103,7 @@ class Normals(Immutable):
 
     def free_parameters(self) -> int:
         if self.is_full:
-            return self.means.size + self.covariances.size // self.width * (self.width + 1) // 2
+            return int(self.means.size + self.covariances.size // self.width * (self.width + 1) // 2)
         return self.means.size + self.covariances.size
 
 
@@ -125,3 +125,9 @@ def positive_definite(name: str, value: ArrayLike, shape: tuple[int | str, ...])
                 f"but its smallest eigenvalue is {np.linalg.eigvalsh(matrices[index])[0]:.6g}."
             ) from None
     return matrices
+
+
+def unit_covariances(leading: tuple[int, ...], width: int, kind: str) -> Floats:
+    if kind in ("full", "tied"):
+        return np.broadcast_to(np.eye(width), (*(leading if kind == "full" else leading[:-1]), width, width))
+    return np.ones(leading if kind == "spherical" else (*leading, width))

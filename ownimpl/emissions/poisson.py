@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from ownimpl import validation
 from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.batch import Batch
-from ownimpl.emissions.base import Family, Weighted, observed_mass, sum_over_features, weighted_sums
+from ownimpl.emissions.base import Weighted
+from ownimpl.emissions.independent import IndependentFeatures, observed_mass, weighted_sums
 from ownimpl.kernels.poisson import deviance, log_peak
 from ownimpl.priors import Rules
 from ownimpl.probability import TINY_PARAMETER, ratio, slope
 
 
-class Poisson(Family):
+class Poisson(IndependentFeatures):
     """`rates[state][feature]`. A rate of 0 emits only zeros."""
 
     family = "poisson"
@@ -27,9 +28,8 @@ class Poisson(Family):
     def encode(self, batch: Batch) -> Values:
         return read_counts(batch, self.rates.shape[1])
 
-    def table(self, values: Values, size: int) -> Floats:
-        counts = np.nan_to_num(values)[:, None, :]
-        return sum_over_features(values, log_peak(counts) - deviance(counts, self.rates))
+    def feature_table(self, column: Floats, feature: int) -> Floats:
+        return log_peak(column) - deviance(column, self.rates[:, feature])
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return rng.poisson(self.rates[states])

@@ -84,27 +84,18 @@ def posteriors(chain: Chain, evidence: Evidence) -> Floats:
     return out
 
 
-def expected_counts(chain: Chain, evidence: Evidence, weights: Floats | None = None) -> tuple[Counts, Floats]:
+def expected_counts(
+    chain: Chain, evidence: Evidence, weights: Floats | None = None, emission: bool = True
+) -> tuple[Counts, Floats]:
     """The E-step: the weighted counts, and each sequence's log-likelihood."""
     weights = np.ones(len(evidence.batch)) if weights is None else weights.copy()
-    parts, scores = [], []
+    parts, scores, statistics = [], [], []
     for group in evidence.groups():
         gamma = np.empty((group.stop - group.first, chain.size))
         score, moves = _smooth(chain, evidence, group, weights[group.sequences], gamma)
-        emission = [
-            evidence.emission.statistics(
-                evidence.observations(first, stop), gamma[first - group.first : stop - group.first]
-            )
-            for first, stop in evidence.blocks(group)
-        ]
-        parts.append(
-            Counts(
-                gamma[group.offsets[:-1]].sum(axis=0),
-                moves,
-                gamma[group.offsets[1:] - 1].sum(axis=0),
-                evidence.emission.merge(emission),
-            )
-        )
+        for first, stop in evidence.blocks(group) if emission else ():
+            statistics.append(evidence.statistics(first, stop, gamma[first - group.first : stop - group.first]))
+        parts.append((gamma[group.offsets[:-1]].sum(axis=0), moves, gamma[group.offsets[1:] - 1].sum(axis=0)))
         scores.append(score)
-    start, moves, end, emission = zip(*parts, strict=True)
-    return Counts(sum(start), sum(moves), sum(end), evidence.emission.merge(list(emission))), np.concatenate(scores)
+    start, moves, end = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
+    return Counts(start, moves, end, evidence.emission.merge(statistics) if emission else None), np.concatenate(scores)

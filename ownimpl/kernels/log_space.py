@@ -125,7 +125,7 @@ def smooth(
     Walking back, each state hands its posterior to its predecessors in proportion to what they sent it.
     """
     size = logs.shape[1]
-    sent = np.empty(size)
+    sent, recent = np.empty(size), np.zeros(len(source))
     for n in range(len(offsets) - 1):
         last = offsets[n + 1] - 1
         for t in range(last, offsets[n] - 1, -1):
@@ -147,11 +147,15 @@ def smooth(
                 for arc in range(first[j], first[j + 1]):
                     i = source[arc]
                     posteriors[t, i] += mass * sent[i]
-                    if t < last:
-                        moves[i, j] += mass * sent[i]
+                    recent[arc] += mass * sent[i]
             # Rounding would otherwise let the total drift over a long sequence.
             total = 0.0
             for i in range(size):
                 total += posteriors[t, i]
             for i in range(size):
                 posteriors[t, i] = posteriors[t, i] / total * weights[n]
+            if t % 1024 == 0 or t == offsets[n]:  # Summing in two stages keeps the digits of long sequences.
+                for j in range(size):
+                    for arc in range(first[j], first[j + 1]):
+                        moves[source[arc], j] += recent[arc]
+                        recent[arc] = 0.0

@@ -1,24 +1,22 @@
 """Baum-Welch: expectation maximisation for a hidden Markov model."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ownimpl import validation
 from ownimpl.arrays import Floats
-from ownimpl.chain import Chain
+from ownimpl.definition import Definition
 from ownimpl.emissions.base import Emission
+from ownimpl.errors import UnsupportedError
 from ownimpl.evidence import Evidence
 from ownimpl.inference.batched import Counts, expected_counts
 from ownimpl.priors import Rules
 from ownimpl.probability import exact_sum, normalised
 from ownimpl.training.loop import Assessment
 
-if TYPE_CHECKING:
-    from ownimpl.model import HMM
+Model = TypeVar("Model", bound=Definition)
 
 
 class BaumWelch:
@@ -29,7 +27,7 @@ class BaumWelch:
         self.evidence, self.rules = evidence, rules
         self.weights = sequence_weights(weights, len(evidence.batch))
 
-    def assess(self, model: HMM) -> Assessment[HMM]:
+    def assess(self, model: Model) -> Assessment[Model]:
         counts, scores = expected_counts(model.chain, self.evidence.under(model.emission), self.weights)
         return weighted_total(scores, self.weights), lambda: maximise(model, counts, self.rules)
 
@@ -48,7 +46,7 @@ def weighted_total(scores: Floats, weights: Floats) -> float:
     return exact_sum((scores[weights > 0] * weights[weights > 0]).tolist())
 
 
-def check_rules(evidence: Evidence, rules: Rules) -> None:
+def check_rules(evidence: Evidence, rules: Rules, trains_emission: bool = True) -> None:
     emission = evidence.emission
     names = ("start", "transition", "emission", *emission.parameters)
     for name in rules.frozen.difference(names):
@@ -56,8 +54,8 @@ def check_rules(evidence: Evidence, rules: Rules) -> None:
     asked = [f"priors.{name}" for name in rules.priors.given if name not in ("start", "transition")]
     for option in asked + (["variance_floor"] if rules.variance_floor is not None else []):
         if option not in emission.options:
-            raise emission.unsupported(f"{option} does not apply: it")
-    if not is_frozen(emission, rules):
+            raise UnsupportedError(f"{option} does not apply to {type(emission).__name__} emissions: not supported.")
+    if trains_emission and not is_frozen(emission, rules):
         emission.check_trainable(evidence.batch, evidence.values)
 
 
@@ -65,21 +63,21 @@ def is_frozen(emission: Emission, rules: Rules) -> bool:
     return "emission" in rules.frozen or (bool(emission.parameters) and rules.frozen.issuperset(emission.parameters))
 
 
-def maximise(model: HMM, counts: Counts, rules: Rules) -> HMM:
+def maximise(model: Model, counts: Counts, rules: Rules) -> Model:
     """The M-step: the model under which these counts are most probable."""
-    emission = model.emission if is_frozen(model.emission, rules) else model.emission.maximise(counts.emission, rules)
-    return model.with_parameters(_maximise_chain(model.chain, counts, rules), emission)
+    chain = model.chain
+    start = maximise_rows("start", counts.start, chain.start, rules)
+    exits = maximise_rows("transition", counts.exits(chain), chain.exits, rules)
+    emission = maximise_emission(model.emission, counts.emission, rules)
+    return model.with_parameters(chain.with_exits(start, exits), emission)
 
 
-def _maximise_chain(chain: Chain, counts: Counts, rules: Rules) -> Chain:
-    def rows(name: str, used: Floats, old: Floats) -> Floats:
-        if name in rules.frozen:
-            return old
-        if name in rules.priors.given:
-            # A zero is part of the model's structure, so a prior does not fill it in.
-            used = used + rules.priors.extra_counts(name, old.shape) * (old > 0)
-        return normalised(used + rules.pseudocount, old)
+def maximise_emission(emission: Emission, statistics: object, rules: Rules) -> Emission:
+    return emission if is_frozen(emission, rules) else emission.maximise(statistics, rules)
 
-    return chain.with_exits(
-        rows("start", counts.start, chain.start), rows("transition", counts.exits(chain), chain.exits)
-    )
+
+def maximise_rows(name: str, counts: Floats, old: Floats, rules: Rules) -> Floats:
+    if name in rules.frozen:
+        return old
+    # A zero is part of the model's structure, so a prior does not fill it in.
+    return normalised(counts + rules.priors.extra_counts(name, old.shape) * (old > 0) + rules.pseudocount, old)

@@ -1,0 +1,45 @@
+"""Independent waiting times."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ownimpl import validation
+from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.batch import Batch
+from ownimpl.emissions.base import Weighted
+from ownimpl.emissions.independent import IndependentFeatures, observed_mass, refuse_collapse, weighted_sums
+from ownimpl.priors import Rules
+from ownimpl.probability import LEAST_MASS, STARVED, ratio
+
+
+class Exponential(IndependentFeatures):
+    """`rates[state][feature]`; the mean is 1 / rate."""
+
+    family = "exponential"
+    parameters = ("rates",)
+    domains: ClassVar = {"rates": "positive"}
+
+    def __init__(self, rates: ArrayLike) -> None:
+        self.rates = validation.positive("emission.rates", rates, ("states", "features"))
+
+    def encode(self, batch: Batch) -> Values:
+        values = batch.rows(self.rates.shape[1])
+        batch.require(lambda piece: piece >= 0, "an exponential observation must be 0 or more")
+        return values
+
+    def feature_table(self, column: Floats, feature: int) -> Floats:
+        return np.asarray(np.log(self.rates[:, feature]) - self.rates[:, feature] * column)
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Values:
+        return rng.exponential(1 / self.rates[states])
+
+    def maximise(self, statistics: Weighted, rules: Rules) -> Self:
+        mass = observed_mass(*statistics)
+        means = ratio(weighted_sums(*statistics), mass, 0.0)
+        refuse_collapse((means < LEAST_MASS) & (mass >= STARVED), "are all 0", "rates")
+        return self.replace(rates=ratio(np.ones(means.shape), means, self.rates))
+
+    def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
+        return {"rates": observed_mass(values, weights) / self.rates - weighted_sums(values, weights)}

@@ -1,0 +1,51 @@
+"""What the families whose features are independent, given the state, have in common."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+
+from ownimpl.arrays import Bools, Floats, Values
+from ownimpl.emissions.base import Family
+from ownimpl.errors import CollapseError
+
+
+class IndependentFeatures(Family):
+    """Each parameter is (K, D). Leaving out a missing feature marginalises it."""
+
+    @abstractmethod
+    def feature_table(self, column: Floats, feature: int) -> Floats:
+        """(T, K) log densities of one feature's observed values, which come as a (T, 1) column."""
+
+    def table(self, values: Values, size: int) -> Floats:
+        table = np.zeros((len(values), size))
+        for feature, column in enumerate(values.T):
+            observed = ~np.isnan(column)
+            with np.errstate(over="ignore"):
+                table[observed] += self.feature_table(column[observed, None], feature)
+        return table
+
+    @classmethod
+    def placeholder(cls, size: int, width: int, **settings: Any) -> Self:
+        return cls(**{name: np.full((size, width), 0.5) for name in cls.parameters}, **settings)
+
+
+def weighted_sums(cells: Floats, weights: Floats) -> Floats:
+    """(K, D): each state's weighted sum of each feature, over the observed cells."""
+    # einsum, not a BLAS product, whose rounding can depend on its number of threads.
+    sums: Floats = np.einsum("tk,td->kd", weights, np.where(np.isnan(cells), 0.0, cells))
+    return sums
+
+
+def observed_mass(values: Floats, weights: Floats) -> Floats:
+    """(K, D): each state's total weight on the observed cells of each feature."""
+    return weighted_sums(values * 0 + 1, weights)
+
+
+def refuse_collapse(collapsed: Bools, reason: str, parameter: str) -> None:
+    if collapsed.any():
+        state, feature = np.argwhere(collapsed)[0]
+        raise CollapseError(
+            f"state {state}, feature {feature} collapsed: the observations that it explains {reason}, so the "
+            f"likelihood has no maximum. Pass frozen=[{parameter!r}], or use fewer states."
+        )

@@ -1,0 +1,76 @@
+"""Counts of symbols over several trials."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ownimpl import validation
+from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.batch import Batch
+from ownimpl.emissions.base import Family, Weighted
+from ownimpl.emissions.categorical import probs_from_counts
+from ownimpl.emissions.independent import weighted_sums
+from ownimpl.emissions.poisson import one_fewer, read_counts
+from ownimpl.kernels.poisson import deviance, log_peak
+from ownimpl.priors import Rules
+from ownimpl.probability import TINY_PARAMETER, slope
+
+
+class Multinomial(Family):
+    """`probs[state][symbol]`. An observation is a row of counts, and its sum is its number of trials.
+
+    `trials` is only for sampling, which has no row to take that number from.
+    """
+
+    family = "multinomial"
+    parameters = ("probs",)
+    settings = ("symbols", "trials")
+    options = ("priors.probs",)
+    domains: ClassVar = {"probs": "simplex"}
+
+    def __init__(self, probs: ArrayLike, symbols: Iterable[str] | None = None, trials: int | None = None) -> None:
+        self.probs = validation.distributions("emission.probs", probs, ("states", "symbols"))
+        self.symbols = validation.labels("symbols", symbols, self.probs.shape[1])
+        self.trials = None if trials is None else validation.whole_number("emission.trials", trials, 1)
+
+    @classmethod
+    def placeholder(cls, size: int, width: int, **settings: Any) -> Self:
+        return cls(np.full((size, width), 1 / width), **settings)
+
+    def encode(self, batch: Batch) -> Values:
+        values = read_counts(batch, self.probs.shape[1])
+        self.refuse_partial_rows(batch, values)
+        return values
+
+    def table(self, values: Values, size: int) -> Floats:
+        # Independent Poisson counts given their sum. A missing step is a row of no trials, which is certain.
+        counts = np.nan_to_num(values)
+        trials = counts.sum(axis=1, keepdims=True)
+        excess = np.array([math.fsum([*row, -1.0]) for row in self.probs.tolist()])
+        table = log_peak(counts).sum(axis=1, keepdims=True) - log_peak(trials) + trials * excess
+        for column, probs in zip(counts.T, self.probs.T, strict=True):
+            table -= deviance(column[:, None], trials * probs)
+        return np.asarray(table)
+
+    def sample(self, states: Ints, rng: np.random.Generator) -> Values:
+        if self.trials is None:
+            raise ValueError("sampling needs the number of trials a step: build Multinomial(probs, trials=n).")
+        return rng.multinomial(self.trials, (self.probs / self.probs.sum(axis=1, keepdims=True))[states])
+
+    def maximise(self, statistics: Weighted, rules: Rules) -> Self:
+        return self.replace(probs=probs_from_counts(weighted_sums(*statistics), self.probs, rules))
+
+    def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
+        # The derivative of the density in one probability is the trials times the density of one fewer of it.
+        direct = np.zeros(self.probs.shape)
+        for symbol in np.flatnonzero((self.probs < TINY_PARAMETER).any(axis=0)).tolist():
+            lowered, rows = one_fewer(values, symbol)
+            trials = values[rows].sum(axis=1, keepdims=True)
+            direct[:, symbol] = (trials * np.exp(log_slopes[rows] + self.table(lowered, self.size))).sum(axis=0)
+        return {"probs": slope(weighted_sums(values, weights), self.probs, direct)}
+
+    def free_parameters(self) -> int:
+        return self.probs.size - self.size

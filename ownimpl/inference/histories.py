@@ -1,0 +1,58 @@
+"""A chain of order k as a first-order chain whose states are the last k states, or fewer near the start."""
+
+from typing import Any
+
+import numpy as np
+
+from ownimpl.arrays import Floats
+from ownimpl.chain import Chain
+from ownimpl.evidence import Evidence
+from ownimpl.inference.batched import Counts
+from ownimpl.markov_chain import MarkovChain
+
+MOST_HISTORIES = 6000
+
+
+class Histories:
+    """Histories are numbered shortest first, then as base-K numerals, so a history's last state is its number % K."""
+
+    def __init__(self, markov: MarkovChain) -> None:
+        size, self.markov = markov.size, markov
+        self.bounds = np.cumsum([0, *(size**length for length in range(1, markov.order + 1))])
+        count = int(self.bounds[-1])
+        if count > MOST_HISTORIES:
+            raise ValueError(
+                f"{size} states at order {markov.order} make {count:,} histories, but the limit is {MOST_HISTORIES:,}."
+            )
+        following = [
+            self.bounds[min(length, markov.order - 1)] + np.arange(size ** (length + 1)) % size**markov.order
+            for length in range(1, markov.order + 1)
+        ]
+        self.moves = (np.arange(count).repeat(size), np.concatenate(following))
+        start, transition = np.zeros(count), np.zeros((count, count))
+        start[:size] = markov.start
+        transition[self.moves] = np.concatenate([table.ravel() for table in markov.transitions])
+        self.chain = Chain(start, transition)
+
+    def tables(self, counts: Counts) -> list[Floats]:
+        """Counts over histories, in the shapes of the chain's own tables."""
+        size = self.markov.size
+        flat = [counts.start[:size], *np.split(counts.transition[self.moves], self.bounds[1:-1] * size)]
+        return [part.reshape(table.shape) for part, table in zip(flat, self.markov.tables, strict=True)]
+
+
+class HistoryEvidence(Evidence):
+    """Each history emits as its last state does."""
+
+    def __init__(self, plain: Evidence, histories: Histories) -> None:
+        super().__init__(plain.emission, histories.chain.size, plain.batch, plain.values, plain.allowed)
+        self.plain = plain
+
+    def table(self, first: int = 0, stop: int | None = None) -> Floats:
+        return np.ascontiguousarray(np.tile(self.plain.table(first, stop), self.size // self.plain.size))
+
+    def by_last_state(self, weights: Floats) -> Floats:
+        return np.asarray(weights.reshape(len(weights), -1, self.plain.size).sum(axis=1))
+
+    def statistics(self, first: int, stop: int, weights: Floats) -> Any:
+        return self.plain.statistics(first, stop, self.by_last_state(weights))

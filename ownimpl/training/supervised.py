@@ -1,0 +1,38 @@
+"""Training from known paths, by counting."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ownimpl.arrays import Ints
+from ownimpl.batch import Batch
+from ownimpl.evidence import Evidence
+from ownimpl.inference.batched import Counts
+from ownimpl.labels import Names
+
+
+def read_paths(paths: Iterable[Any], states: Names, batch: Batch) -> Ints:
+    """The paths as indices, end to end like the batch."""
+    listed = list(paths) if isinstance(paths, Iterable) else []
+    if len(listed) != len(batch):
+        raise ValueError(f"paths has {len(listed)} entries, but must have one for each of {len(batch)} sequence(s).")
+    lengths = np.diff(batch.offsets).tolist()
+    return np.concatenate([states.indices(path, f"path {n}", lengths[n]) for n, path in enumerate(listed)])
+
+
+def path_counts(evidence: Evidence, path: Ints) -> Counts:
+    size, offsets = evidence.size, evidence.batch.offsets
+    moves = np.delete(path[:-1] * size + path[1:], offsets[1:-1] - 1)
+    return Counts(
+        np.bincount(path[offsets[:-1]], minlength=size).astype(np.float64),
+        np.bincount(moves, minlength=size * size).reshape(size, size).astype(np.float64),
+        np.bincount(path[offsets[1:] - 1], minlength=size).astype(np.float64),
+        emission_counts(evidence, path),
+    )
+
+
+def emission_counts(evidence: Evidence, path: Ints) -> Any:
+    emission, certain = evidence.emission, np.eye(evidence.size)
+    blocks = evidence.blocks(evidence.group(0, len(evidence.batch)))
+    return emission.merge([evidence.statistics(a, b, certain[path[a:b]]) for a, b in blocks])

@@ -1,0 +1,17 @@
+"""Viterbi training: decode, then count along the decoded paths."""
+
+from ownimpl.evidence import Evidence
+from ownimpl.inference.batched import best_paths
+from ownimpl.priors import Rules
+from ownimpl.probability import exact_sum
+from ownimpl.training.baum_welch import Model, check_rules, maximise
+from ownimpl.training.loop import Assessment
+from ownimpl.training.supervised import path_counts
+
+
+def assess(model: Model, evidence: Evidence, rules: Rules) -> Assessment[Model]:
+    """The objective is the total log probability of the best paths."""
+    evidence = evidence.under(model.emission)
+    check_rules(evidence, rules)
+    path, scores = best_paths(model.chain, evidence)
+    return exact_sum(scores.tolist()), lambda: maximise(model, path_counts(evidence, path), rules)
