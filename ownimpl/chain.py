@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ownimpl import validation
-from ownimpl.arrays import Floats, Ints
+from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.immutable import Immutable, lazy
+from ownimpl.kernels.panels import Panels, pad, panels_of
+from ownimpl.kernels.scaled import LEAST_EXACT_WEIGHT
 from ownimpl.probability import log
 
 
@@ -41,7 +43,8 @@ class Chain(Immutable):
     def from_logs(cls, log_start: Floats, log_transition: Floats) -> Self:
         """For weights that may be too small for a float."""
         chain = cls(np.exp(log_start), np.exp(log_transition))
-        vars(chain).update(log_start=log_start, log_transition=log_transition)
+        present = log_start > -np.inf, log_transition > -np.inf
+        vars(chain).update(log_start=log_start, log_transition=log_transition, _present=present)
         return chain
 
     @property
@@ -74,3 +77,33 @@ class Chain(Immutable):
         into = np.vstack([self.log_transition.T, self.log_end])
         target, source = np.nonzero(into > -np.inf)
         return Arcs(np.searchsorted(target, np.arange(self.size + 2)), source.copy(), into[target, source])
+
+    @lazy
+    def onward(self) -> Panels:
+        return panels_of(self.transition, 0.0)
+
+    @lazy
+    def backward(self) -> Panels:
+        return panels_of(self.transition.T, 0.0)
+
+    @lazy
+    def log_onward(self) -> Panels:
+        return panels_of(self.log_transition, -np.inf)
+
+    @lazy
+    def edges(self) -> Floats:
+        """Three padded rows for the scaled kernels: start, end, and what a predicted 0 counts as in their check.
+
+        That is inf, which passes, if a 0 can only mean "impossible". If it could be an underflow, it is 0.
+        """
+        exact = not any(
+            ((weights < LEAST_EXACT_WEIGHT) & present).any()
+            for weights, present in zip((self.start, self.transition), self._present, strict=True)
+        )
+        edges = pad(np.array([self.start, np.ones(self.size) if self.end is None else self.end, self.start * 0]), 0.0)
+        edges[2, 0 if exact else self.size :] = np.inf
+        return edges
+
+    @lazy
+    def _present(self) -> tuple[Bools, Bools]:
+        return self.start > 0, self.transition > 0

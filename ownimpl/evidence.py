@@ -1,5 +1,6 @@
 """What the data say about the states: a (steps, K) table of log densities, made a block at a time."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -8,10 +9,11 @@ import numpy as np
 
 from ownimpl.arrays import Bools, Floats, Ints, Values
 from ownimpl.batch import Batch, Steps
+from ownimpl.densities import Densities
 from ownimpl.emissions.base import Emission
 from ownimpl.labels import Names
 
-BLOCK_CELLS = 1 << 15  # A block of the table this large stays in the processor's cache.
+BLOCK_CELLS = 1 << 17  # A block of the table this large stays in the processor's cache.
 
 
 class Group(NamedTuple):
@@ -21,6 +23,10 @@ class Group(NamedTuple):
     first: int
     stop: int
     offsets: Ints
+
+    @property
+    def steps(self) -> slice:
+        return slice(self.first, self.stop)
 
 
 class Evidence:
@@ -51,10 +57,14 @@ class Evidence:
         values.flags.writeable = False
         return values
 
-    def table(self, first: int = 0, stop: int | None = None) -> Floats:
-        values = self.observations(first, stop)
-        table = self.emission.table(values, self.size)
-        return table if self.allowed is None else np.where(self.allowed[first:stop], table, -np.inf)
+    def densities(self, first: int = 0, stop: int | None = None) -> Densities:
+        found = self.emission.densities(self.observations(first, stop), self.size)
+        if self.allowed is None:
+            return found
+        return Densities(np.where(self.allowed[first:stop], found.relative(), -np.inf), shifts=found.shifts)
+
+    def table(self) -> Floats:
+        return self.densities().absolute()
 
     def statistics(self, first: int, stop: int, weights: Floats) -> Any:
         return self.emission.statistics(self.observations(first, stop), weights)
@@ -66,8 +76,11 @@ class Evidence:
 
     def groups(self) -> list[Group]:
         offsets = self.batch.offsets
-        marks = np.arange(0, offsets[-1], max(BLOCK_CELLS // self.size, 1))
-        cuts = np.unique([*np.searchsorted(offsets, marks), len(self.batch)]).tolist()
+        blocks = int(offsets[-1]) * self.size / BLOCK_CELLS
+        if blocks < 0.5 or len(offsets) == 2:
+            return [self.group(0, len(self.batch))]
+        count = 2 * math.ceil(blocks / 1.9)  # Even, to share out well; and each a little under a block.
+        cuts = sorted({*np.searchsorted(offsets, np.arange(count) * offsets[-1] // count).tolist(), len(self.batch)})
         return [self.group(first, stop) for first, stop in pairwise(cuts)]
 
     def group(self, first: int, stop: int) -> Group:

@@ -83,7 +83,7 @@ class HMM(Trainable):
         """(T - 1, K, K): P(state i at t, state j at t + 1 | the whole sequence)."""
         evidence = self.evidence(Batch.of_one(sequence))
         following = batched.posteriors(self.chain, evidence)[1:, None, :]
-        return np.asarray(Lattice(self.chain, evidence.table()).origins(0, len(following)) * following)
+        return np.asarray(Lattice(self.chain, evidence.densities().relative()).origins(0, len(following)) * following)
 
     def expected_transitions(self, sequence: Steps) -> Floats:
         """(K, K): the expected number of moves from each state to each."""
@@ -100,8 +100,11 @@ class HMM(Trainable):
         table = self.log_densities(sequence)
         return enumeration.path_log_probability(self.chain, table, self.names.indices(path, "path", len(table)))
 
+    def _relative_densities(self, sequence: Steps) -> Floats:
+        return self.evidence(Batch.of_one(sequence)).densities().relative()
+
     def _filtered(self, sequence: Steps) -> Lattice:
-        return Lattice(self.chain.endless, self.log_densities(sequence)).possible()
+        return Lattice(self.chain.endless, self._relative_densities(sequence)).possible()
 
     def filter(self, sequence: Steps) -> Floats:
         """(T, K): P(state at t | observations up to t)."""
@@ -132,14 +135,15 @@ class HMM(Trainable):
 
     def sample_paths(self, sequence: Steps, count: int, seed: Seed = None) -> Ints:
         """(count, T): paths drawn from P(path | sequence)."""
-        lattice = Lattice(self.chain, self.log_densities(sequence)).possible()
+        lattice = Lattice(self.chain, self._relative_densities(sequence)).possible()
         return sample_paths(lattice, validation.whole_number("count", count, 1), np.random.default_rng(seed))
 
     def n_best(self, sequence: Steps, n: int) -> list[Decoding]:
         """The n most probable paths, best first; fewer if fewer are possible."""
-        table = self.log_densities(sequence)
+        densities = self.evidence(Batch.of_one(sequence)).densities()
+        table = densities.absolute()
         Lattice(self.chain, table).possible()
-        paths = n_best(self.chain, table, validation.whole_number("n", n, 1))
+        paths = n_best(self.chain, densities.relative(), validation.whole_number("n", n, 1))
         found = [
             Decoding(path, enumeration.path_log_probability(self.chain, table, path), self.names) for path in paths
         ]

@@ -8,6 +8,7 @@ import numpy as np
 from ownimpl import validation
 from ownimpl.arrays import Bools, Floats, Ints, Values
 from ownimpl.batch import Batch, Steps
+from ownimpl.densities import Densities
 from ownimpl.errors import UnsupportedError
 from ownimpl.immutable import Immutable
 from ownimpl.labels import Names
@@ -46,6 +47,8 @@ class Emission(ABC):
     options: ClassVar[tuple[str, ...]] = ()
     """The priors and other training options that apply."""
     alphabet: Names | None = None
+    thread_safe: ClassVar[bool] = False
+    """Whether several threads may call the methods at once."""
 
     def encode(self, batch: Batch) -> Values:
         """Check the data, and return it as the other methods take it."""
@@ -57,7 +60,7 @@ class Emission(ABC):
         """Which steps have at least one value."""
         return np.asarray(~np.isnan(values).reshape(len(values), -1).all(axis=1))
 
-    def table(self, values: Values, size: int) -> Floats:
+    def densities(self, values: Values, size: int) -> Densities:
         """Log densities of encoded values, with 0 for a missing step."""
         observed = self.observed(values)
         table = np.zeros((len(values), size))
@@ -68,7 +71,7 @@ class Emission(ABC):
                 raise ValueError(f"{name} returned shape {found.shape}, but must return ({observed.sum()}, {size}).")
             validation.require(f"{name}(values)", found, found < np.inf, "finite or -inf")
             table[observed] = found
-        return table
+        return Densities(table)
 
     def statistics(self, values: Values, weights: Floats) -> Any:
         """What the M-step needs to know of one block of steps."""
@@ -111,6 +114,7 @@ class Emission(ABC):
 class Family(Immutable, Emission):
     """A built-in family. It handles missing values, priors and frozen parameters itself, and has a JSON form."""
 
+    thread_safe = True
     family: ClassVar[str]
     settings: ClassVar[tuple[str, ...]] = ()
     """The constructor's arguments that are not trained."""
@@ -123,7 +127,7 @@ class Family(Immutable, Emission):
         return len(getattr(self, self.parameters[0]))
 
     @abstractmethod
-    def table(self, values: Values, size: int) -> Floats: ...
+    def densities(self, values: Values, size: int) -> Densities: ...
 
     @abstractmethod
     def maximise(self, statistics: Any, rules: Rules) -> Self: ...
@@ -137,8 +141,11 @@ class Family(Immutable, Emission):
         """Starting values for EM, from a rough assignment of the observations to the states."""
         return self.maximise(self.statistics(values, weights), rules)
 
+    def table(self, values: Values) -> Floats:
+        return self.densities(values, self.size).absolute()
+
     def log_density(self, values: Steps) -> Floats:
-        return self.table(self._read(values), self.size)
+        return self.table(self._read(values))
 
     def refit(self, values: Steps, weights: Floats) -> Self:
         encoded = self._read(values)

@@ -49,7 +49,7 @@ class Bernoulli(IndependentFeatures):
                 rows = happened[:, feature] == 1
                 others = values[rows]
                 others[:, feature] = np.nan
-                direct[:, feature] = np.exp(log_slopes[rows] + self.table(others, self.size)).sum(axis=0)
+                direct[:, feature] = np.exp(log_slopes[rows] + self.table(others)).sum(axis=0)
             return slope(weighted_sums(happened, weights), chances, direct)
 
         return {"probs": by_outcome(values, self.probs) - by_outcome(1 - values, 1 - self.probs)}

@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike
 from ownimpl import validation
 from ownimpl.arrays import Bools, Floats, Ints, Values
 from ownimpl.batch import Batch
+from ownimpl.densities import Densities
 from ownimpl.emissions.base import Family
 from ownimpl.immutable import lazy
+from ownimpl.kernels.emissions import count_symbols
+from ownimpl.kernels.simd import padded
 from ownimpl.labels import Names
 from ownimpl.priors import Rules
 from ownimpl.probability import draw, log, normalised, slope
@@ -57,16 +60,17 @@ class Categorical(Family):
     def observed(self, values: Values) -> Bools:
         return np.asarray(values != MISSING)
 
-    def table(self, values: Values, size: int) -> Floats:
-        return self._by_symbol[values]
+    def densities(self, values: Values, size: int) -> Densities:
+        shared = Densities(self._by_symbol, values)
+        return shared if len(values) > len(self._by_symbol) else Densities(shared.relative())
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return draw(self.probs, states, rng)
 
     def statistics(self, values: Values, weights: Floats) -> Floats:
-        counts = np.zeros(self._by_symbol.shape)
-        np.add.at(counts, values, weights)
-        return counts[:MISSING].T
+        counts = np.zeros((len(self._by_symbol), padded(self.size)))
+        count_symbols(values, np.ascontiguousarray(weights), counts)
+        return counts[:MISSING, : self.size].T
 
     def merge(self, parts: list[Floats]) -> Floats:
         return sum(parts[1:], parts[0])

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ownimpl import validation
 from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.batch import Batch
+from ownimpl.densities import Densities
 from ownimpl.emissions import moments, normal_update
 from ownimpl.emissions.base import Family
 from ownimpl.emissions.moments import Moments
@@ -50,8 +51,8 @@ class Gaussian(NormalFamily):
         covariances = unit_covariances((size,), width, covariance_type)
         return cls(np.zeros((size, width)), covariances, covariance_type, **settings)
 
-    def table(self, values: Values, size: int) -> Floats:
-        return self.normals.log_densities(values)
+    def densities(self, values: Values, size: int) -> Densities:
+        return self.normals.densities(values)
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return self.normals.sample(states, rng)

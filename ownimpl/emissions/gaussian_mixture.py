@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 from ownimpl import validation
 from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.clustering import soft_clusters
+from ownimpl.densities import Densities
 from ownimpl.emissions import moments, normal_update
 from ownimpl.emissions.gaussian import NormalFamily
 from ownimpl.emissions.moments import Moments
 from ownimpl.emissions.normals import unit_covariances
+from ownimpl.kernels.emissions import mix
 from ownimpl.priors import Rules
-from ownimpl.probability import draw, log, log_sum, normalised, peak, shares, slope
+from ownimpl.probability import draw, normalised, slope
 
 
 class MixtureStatistics(NamedTuple):
@@ -48,22 +50,25 @@ class GaussianMixture(NormalFamily):
         divided = np.hstack([state[:, None] * soft_clusters(values, count, rng, state) for state in weights.T])
         return self.maximise(self._statistics(values, divided), rules)
 
-    def _components(self, values: Values) -> Floats:
-        return self.normals.log_densities(values).reshape(len(values), *self.weights.shape)
+    def _mixed(self, values: Values) -> tuple[Densities, Floats]:
+        """Each state's density, and (T, K, M) responsibilities, which are 0 at a missing step."""
+        components = self.normals.densities(values)
+        shares, table = components.table.reshape(len(values), *self.weights.shape), np.empty((len(values), self.size))
+        mix(shares, self.weights, table)
+        if np.isnan(values).any():
+            missing = ~self.observed(values)
+            table[missing], shares[missing] = 0.0, 0.0
+        return components._replace(table=table), shares
 
-    def table(self, values: Values, size: int) -> Floats:
-        table = log_sum(self._components(values) + log(self.weights))
-        return np.where(self.observed(values)[:, None], table, 0.0)
+    def densities(self, values: Values, size: int) -> Densities:
+        return self._mixed(values)[0]
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return self.normals.sample(states * self.weights.shape[1] + draw(self.weights, states, rng), rng)
 
     def _by_component(self, values: Values, weights: Floats) -> Floats:
         """(T, K * M): each state's weight, divided among its components."""
-        components = np.where(self.weights > 0, self._components(values), -np.inf)
-        # The peak goes first, or at an outlier the log weights would be rounded away.
-        responsibilities = shares(components - peak(components) + log(self.weights))
-        return (responsibilities * (weights * self.observed(values)[:, None])[:, :, None]).reshape(len(values), -1)
+        return np.asarray(np.einsum("tkm,tk->tkm", self._mixed(values)[1], weights).reshape(len(values), -1))
 
     def statistics(self, values: Values, weights: Floats) -> MixtureStatistics:
         return self._statistics(values, self._by_component(values, weights))
@@ -82,7 +87,8 @@ class GaussianMixture(NormalFamily):
     def gradient(self, values: Values, weights: Floats, log_slopes: Floats) -> dict[str, Floats]:
         observed = self.observed(values)
         divided = self._by_component(values, weights)
-        direct = np.exp(log_slopes[observed, :, None] + self._components(values)[observed]).sum(axis=0)
+        components = self.normals.densities(values).absolute().reshape(len(values), *self.weights.shape)
+        direct = np.exp(log_slopes[observed, :, None] + components[observed]).sum(axis=0)
         counts = divided.sum(axis=0).reshape(self.weights.shape)
         return {"weights": slope(counts, self.weights, direct), **self.normals.gradient(values, divided)}
 

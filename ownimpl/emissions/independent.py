@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from ownimpl.arrays import Bools, Floats, Values
+from ownimpl.densities import FAR, Densities
 from ownimpl.emissions.base import Family
 from ownimpl.errors import CollapseError
+from ownimpl.probability import peak
 
 
 class IndependentFeatures(Family):
@@ -17,13 +19,18 @@ class IndependentFeatures(Family):
     def feature_table(self, column: Floats, feature: int) -> Floats:
         """(T, K) log densities of one feature's observed values, which come as a (T, 1) column."""
 
-    def table(self, values: Values, size: int) -> Floats:
-        table = np.zeros((len(values), size))
+    def densities(self, values: Values, size: int) -> Densities:
+        table, shifts = np.zeros((len(values), size)), np.zeros(len(values))
         for feature, column in enumerate(values.T):
             observed = ~np.isnan(column)
             with np.errstate(over="ignore"):
-                table[observed] += self.feature_table(column[observed, None], feature)
-        return table
+                logs = self.feature_table(column[observed, None], feature)
+                # An outlier in one feature must not round away what the others say.
+                if logs.min(initial=0.0) < FAR:
+                    best = peak(logs)
+                    logs, shifts[observed] = logs - best, shifts[observed] + best[:, 0]
+                table[slice(None) if observed.all() else observed] += logs
+        return Densities(table, shifts=shifts if shifts.any() else None)
 
     @classmethod
     def placeholder(cls, size: int, width: int, **settings: Any) -> Self:

@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ownimpl.arrays import Bools, Floats
+from ownimpl.kernels.emissions import normal_sums
+from ownimpl.kernels.panels import pad
+from ownimpl.kernels.simd import padded
 from ownimpl.probability import ratio
 
 # Each round moves the centre about 15 digits closer to the mean, and floats span 616 digits.
@@ -51,11 +54,16 @@ class Moments(NamedTuple):
 
 
 def sums_about(values: Floats, weights: Floats, centre: Floats, full: bool) -> Moments:
-    observed = ~np.isnan(values)
-    deviations = np.where(observed[:, None, :], values[:, None, :] - centre, 0.0)
-    weighted = weights[:, :, None] * deviations
-    second = np.einsum("tcd,tce->cde" if full else "tcd,tcd->cd", weighted, deviations)
-    return Moments(np.einsum("tc,td->cd", weights, observed), centre, weighted.sum(axis=0), second)
+    count, features = centre.shape
+    sums = np.zeros((features, 3 + (features if full else 0), padded(count)))
+    normal_sums(values, np.ascontiguousarray(weights), pad(centre.T, 0.0), sums)
+    by_gaussian = sums[..., :count].transpose(2, 0, 1)
+    second = by_gaussian[..., 2]
+    if full:
+        below = by_gaussian[..., 3:]
+        second = below + below.swapaxes(1, 2)
+        second[:, range(features), range(features)] = by_gaussian[..., 2]
+    return Moments(by_gaussian[..., 0], centre, by_gaussian[..., 1], second)
 
 
 def measure(values: Floats, weights: Floats, guess: Floats, full: bool) -> Moments:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ownimpl import validation
 from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.batch import Batch
+from ownimpl.densities import Densities
 from ownimpl.emissions.base import Family, Weighted
 from ownimpl.emissions.categorical import probs_from_counts
 from ownimpl.emissions.independent import weighted_sums
@@ -45,7 +46,7 @@ class Multinomial(Family):
         self.refuse_partial_rows(batch, values)
         return values
 
-    def table(self, values: Values, size: int) -> Floats:
+    def densities(self, values: Values, size: int) -> Densities:
         # Independent Poisson counts given their sum. A missing step is a row of no trials, which is certain.
         counts = np.nan_to_num(values)
         trials = counts.sum(axis=1, keepdims=True)
@@ -53,7 +54,7 @@ class Multinomial(Family):
         table = log_peak(counts).sum(axis=1, keepdims=True) - log_peak(trials) + trials * excess
         for column, probs in zip(counts.T, self.probs.T, strict=True):
             table -= deviance(column[:, None], trials * probs)
-        return np.asarray(table)
+        return Densities(table)
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         if self.trials is None:
@@ -69,7 +70,7 @@ class Multinomial(Family):
         for symbol in np.flatnonzero((self.probs < TINY_PARAMETER).any(axis=0)).tolist():
             lowered, rows = one_fewer(values, symbol)
             trials = values[rows].sum(axis=1, keepdims=True)
-            direct[:, symbol] = (trials * np.exp(log_slopes[rows] + self.table(lowered, self.size))).sum(axis=0)
+            direct[:, symbol] = (trials * np.exp(log_slopes[rows] + self.table(lowered))).sum(axis=0)
         return {"probs": slope(weighted_sums(values, weights), self.probs, direct)}
 
     def free_parameters(self) -> int:

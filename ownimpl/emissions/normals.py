@@ -1,15 +1,21 @@
 """An array of Gaussians: one a state, or one for each component of each state. Densities, draws and slopes."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ownimpl import validation
 from ownimpl.arrays import Floats, Ints
+from ownimpl.densities import FAR, Densities
 from ownimpl.emissions import moments
 from ownimpl.emissions.moments import Moments
+from ownimpl.emissions.outliers import relative_exponents
 from ownimpl.immutable import Immutable, lazy
+from ownimpl.kernels.emissions import normal_log_densities
+from ownimpl.kernels.panels import pad
+from ownimpl.kernels.simd import LANES
 
 LOG_TWO_PI = math.log(2 * math.pi)
 
@@ -44,24 +50,39 @@ class Normals(Immutable):
             return np.broadcast_to(matrices, (*self.means.shape, self.width)).reshape(-1, self.width, self.width)
         return np.broadcast_to(self.covariances.reshape(len(self.centres), -1), self.centres.shape)
 
-    def log_densities(self, values: Floats) -> Floats:
+    @lazy
+    def _layout(self) -> tuple[Floats, Floats, Floats, Floats | None]:
+        """The parameters as the kernel takes them, with the Gaussians along the last axis."""
+        if self.is_full:
+            factors: Floats = np.asarray(np.linalg.cholesky(self.spreads))
+            scales, lower = np.diagonal(factors, axis1=1, axis2=2), pad(-factors.transpose(1, 2, 0), 0.0)
+        else:
+            scales, lower = np.sqrt(self.spreads), None
+        return pad(self.centres.T, 0.0), pad(1 / scales.T, 0.0), pad(2 * np.log(scales.T) + LOG_TWO_PI, np.inf), lower
+
+    def densities(self, values: Floats) -> Densities:
         """(T, C). The density of a partly missing row is the marginal of its observed features."""
-        missing = np.isnan(values)
-        if not self.is_full:
-            with np.errstate(over="ignore"):
-                # Centre first: raw moments lose every digit near 1e8.
-                scores = (values[:, None, :] - self.centres) / np.sqrt(self.spreads)
-                terms = -0.5 * (scores * scores + np.log(self.spreads) + LOG_TWO_PI)
-                return np.asarray(np.where(missing[:, None, :], 0.0, terms).sum(axis=2))
-        table = np.zeros((len(values), len(self.centres)))
-        for pattern in np.unique(missing, axis=0):
-            rows, seen = (missing == pattern).all(axis=1), ~pattern
-            if seen.any():
-                factors = np.linalg.cholesky(self.spreads[:, seen][:, :, seen])
-                scores = np.linalg.solve(factors, values[rows][:, seen].T - self.centres[:, seen, None])
-                log_volumes = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-                table[rows] = -0.5 * ((scores * scores).sum(axis=1).T + seen.sum() * LOG_TWO_PI) - log_volumes
-        return table
+        if self.is_full and np.isnan(values).any():
+            return self._marginal_densities(values)
+        table = np.empty((len(values), len(self.centres)))
+        if normal_log_densities(values, *self._layout, np.empty((self.width, LANES)), table) >= FAR:
+            return Densities(table)
+        far, shifts = np.flatnonzero(table.max(axis=1) < FAR), np.zeros(len(values))
+        with np.errstate(over="ignore", invalid="ignore"):
+            exponents, moved = relative_exponents(values[far], self.centres, self.spreads)
+        volumes = np.einsum("td,dc->tc", ~np.isnan(values[far]), self._layout[2][:, : len(self.centres)])
+        kept = np.isfinite(exponents).all(axis=1)  # Near the largest float the plain value has to do.
+        table[far[kept]], shifts[far[kept]] = (exponents - volumes / 2)[kept], moved[kept]
+        return Densities(table, shifts=shifts)
+
+    def _marginal_densities(self, values: Floats) -> Densities:
+        table, shifts = np.zeros((len(values), len(self.centres))), np.zeros(len(values))
+        for rows, seen in _patterns(values):
+            part = values[np.ix_(rows, seen)]
+            part.flags.writeable = False
+            found = Normals(self.centres[:, seen], self.spreads[:, seen[:, None], seen], "full").densities(part)
+            table[rows], shifts[rows] = found.table, 0.0 if found.shifts is None else found.shifts
+        return Densities(table, shifts=shifts if shifts.any() else None)
 
     def sample(self, which: Ints, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((len(which), self.width))
@@ -75,7 +96,7 @@ class Normals(Immutable):
         return moments.measure(values, weights, self.centres, self.is_full)
 
     def gradient(self, values: Floats, weights: Floats) -> dict[str, Floats]:
-        """The derivatives of sum(weights * log_densities(values))."""
+        """The derivatives of sum(weights * log densities)."""
         if self.is_full:
             by_mean, by_spread = self._full_gradient(values, weights)
         else:
@@ -90,9 +111,7 @@ class Normals(Immutable):
 
     def _full_gradient(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         by_mean, by_spread = np.zeros(self.centres.shape), np.zeros(self.spreads.shape)
-        missing = np.isnan(values)
-        for pattern in np.unique(missing, axis=0):
-            rows, seen = (missing == pattern).all(axis=1), np.flatnonzero(~pattern)
+        for rows, seen in _patterns(values):
             block = (slice(None), seen[:, None], seen)
             precisions = np.linalg.inv(self.spreads[block])
             pulls = np.einsum("cde,tce->tcd", precisions, values[rows][:, None, seen] - self.centres[:, seen])
@@ -105,6 +124,16 @@ class Normals(Immutable):
         if self.is_full:
             return int(self.means.size + self.covariances.size // self.width * (self.width + 1) // 2)
         return self.means.size + self.covariances.size
+
+
+def _patterns(values: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """For each set of features that some rows have observed: those rows, and those features."""
+    observed = ~np.isnan(values)
+    keys = np.packbits(observed, axis=1)
+    _, firsts, which = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    for pattern, first in enumerate(firsts):
+        if observed[first].any():
+            yield np.flatnonzero(which == pattern), np.flatnonzero(observed[first])
 
 
 def symmetric(matrices: Floats) -> Floats:

@@ -43,7 +43,7 @@ class Poisson(IndependentFeatures):
         direct = -observed_mass(values, weights)
         for feature in np.flatnonzero((self.rates < TINY_PARAMETER).any(axis=0)).tolist():
             lowered, rows = one_fewer(values, feature)
-            direct[:, feature] += np.exp(log_slopes[rows] + self.table(lowered, self.size)).sum(axis=0)
+            direct[:, feature] += np.exp(log_slopes[rows] + self.table(lowered)).sum(axis=0)
         return {"rates": slope(deviations, self.rates, direct)}
 
 

@@ -19,7 +19,9 @@ class Lattice:
         self.logs = np.empty((length, chain.size, 2))
         totals, lived, peaks = np.zeros((1, 2)), np.zeros(1, dtype=np.int64), np.empty(length)
         bounds = np.array([0, length])
-        log_space.forward(chain.log_start, *chain.arcs, log_densities, 0, bounds, self.logs, totals, lived, peaks)
+        log_space.forward(
+            chain.log_start, *chain.arcs, log_densities, 0, bounds, self.logs, totals, lived, peaks, False
+        )
         self.offsets = running_sums(peaks)
         self.log_likelihood = float(totals.sum())
         self._lived = int(lived[0])

@@ -6,6 +6,7 @@ import numpy as np
 
 from ownimpl.arrays import Floats
 from ownimpl.chain import Chain
+from ownimpl.densities import Densities
 from ownimpl.evidence import Evidence
 from ownimpl.inference.batched import Counts
 from ownimpl.markov_chain import MarkovChain
@@ -48,8 +49,9 @@ class HistoryEvidence(Evidence):
         super().__init__(plain.emission, histories.chain.size, plain.batch, plain.values, plain.allowed)
         self.plain = plain
 
-    def table(self, first: int = 0, stop: int | None = None) -> Floats:
-        return np.ascontiguousarray(np.tile(self.plain.table(first, stop), self.size // self.plain.size))
+    def densities(self, first: int = 0, stop: int | None = None) -> Densities:
+        found = self.plain.densities(first, stop)
+        return found._replace(table=np.ascontiguousarray(np.tile(found.table, self.size // self.plain.size)))
 
     def by_last_state(self, weights: Floats) -> Floats:
         return np.asarray(weights.reshape(len(weights), -1, self.plain.size).sum(axis=1))

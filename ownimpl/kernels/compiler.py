@@ -9,27 +9,32 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# numba's cache watches only a kernel's own file. Putting this digest in the cache's name makes an edit to
-# shared code recompile the kernels that call it.
-_SHARED_CODE = zlib.crc32(
-    b"".join(
-        path.read_bytes()
-        for name in ("compiler", "compensated", "simd")
-        for path in Path(__file__).parent.glob(f"{name}.py")
-    )
-)
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+# numba's cache watches only a kernel's own file. With this digest in the cache's name, an edit to any file here
+# recompiles the kernels that may call into it.
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+# There are no fast-math flags: infinities and the order of rounding are kept.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+    except RuntimeError:  # Neither the install folder nor the user's cache folder can be written.
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. There are no fast-math flags: infinities and rounding are kept."""
-    function.__qualname__ += f"_{_SHARED_CODE:08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Neither the install folder nor the user's cache folder can be written.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    """Compile a function that Python calls."""
+    return _cached(function)
+
+
+def loop_kernel(function: Function) -> Function:
+    """Compile a function that Python calls and that allocates nothing, so it need not count references to arrays."""
+    return _cached(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    """Compile a function that only kernels call. It must not allocate."""
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))

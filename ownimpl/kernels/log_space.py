@@ -1,7 +1,9 @@
-"""Forward filtering and backward smoothing in log space, over the non-zero transitions only.
+"""Forward filtering, backward smoothing and decoding in log space, over the non-zero transitions only.
 
 Each log is two floats, high + low. A state that falls 1e9 nats behind therefore keeps its digits, and has them
-if it recovers. These kernels take every input that the scaled ones hand over.
+if it recovers. These kernels take every input that the faster ones hand over.
+
+`first`, `source` and `log_weight` are a chain's `Arcs`. `logs` is (rows, K, 2), and `at` is where a row begins.
 """
 
 import math
@@ -10,47 +12,49 @@ import numpy as np
 
 from ownimpl.arrays import Floats, Ints
 from ownimpl.kernels.compensated import add
-from ownimpl.kernels.compiler import inlined, kernel
+from ownimpl.kernels.compiler import inlined, kernel, loop_kernel
+from ownimpl.kernels.rows import sequence_at
+from ownimpl.kernels.simd import item, set_item
 
-NEGLIGIBLE = -50.0  # exp(-50) = 2e-22 cannot change a sum that is at least 1.
-UNDERFLOW = -746.0
+_NEGLIGIBLE = -45.0  # exp(-45) = 3e-20 cannot change a sum that is at least 1.
+_UNDERFLOW = -746.0
 
 
 @inlined
-def _leader(logs: Floats, t: int, source: Ints, log_weight: Floats, first: int, stop: int) -> int:
-    """The arc that carries the most mass, or -1 if none carries any."""
-    leader, high, low = -1, -np.inf, 0.0
+def _carried(logs: Floats, at: int, source: Ints, log_weight: Floats, arc: int) -> tuple[float, float]:
+    at += 2 * source[np.uint64(arc)]
+    return item(logs, at), item(logs, at + 1) + item(log_weight, arc)
+
+
+@inlined
+def _leader(logs: Floats, at: int, source: Ints, log_weight: Floats, first: int, stop: int) -> tuple[int, float, float]:
+    """The first of the arcs that carry the most mass, or -1 if none carries any; and the log of that mass."""
+    leader, best_high, best_low = -1, -np.inf, 0.0
     for arc in range(first, stop):
-        i = source[arc]
-        if logs[t, i, 0] > -np.inf and (logs[t, i, 0] - high) + (logs[t, i, 1] + log_weight[arc] - low) > 0:
-            leader, high, low = arc, logs[t, i, 0], logs[t, i, 1] + log_weight[arc]
-    return leader
+        high, low = _carried(logs, at, source, log_weight, arc)
+        if (high - best_high) + (low - best_low) > 0:  # Never true of -inf, which gives -inf or NaN here.
+            leader, best_high, best_low = arc, high, low
+    return leader, best_high, best_low
 
 
 @inlined
-def _behind(logs: Floats, t: int, source: Ints, log_weight: Floats, arc: int, leader: int) -> float:
-    i, best = source[arc], source[leader]
-    gap: float = (logs[t, i, 0] - logs[t, best, 0]) + (logs[t, i, 1] - logs[t, best, 1])
-    return gap + float(log_weight[arc] - log_weight[leader])
-
-
-@inlined
-def _inflow(logs: Floats, t: int, source: Ints, log_weight: Floats, first: int, stop: int) -> tuple[float, float]:
-    """The log of the mass that a run of arcs carries out of step t."""
-    leader = _leader(logs, t, source, log_weight, first, stop)
-    if leader < 0:
-        return -np.inf, 0.0
-    rest = 0.0
+def _inflow(
+    logs: Floats, at: int, source: Ints, log_weight: Floats, first: int, stop: int, best_only: bool
+) -> tuple[float, float]:
+    """The log of the mass that a run of arcs carries."""
+    leader, best_high, best_low = _leader(logs, at, source, log_weight, first, stop)
+    if leader < 0 or best_only:
+        return best_high, best_low
+    mass = 1.0
     for arc in range(first, stop):
-        if arc != leader:
-            gap = _behind(logs, t, source, log_weight, arc, leader)
-            if gap > NEGLIGIBLE:
-                rest += math.exp(gap)
-    gain = log_weight[leader] + (math.log1p(rest) if rest > 0 else 0.0)
-    return add(logs[t, source[leader], 0], logs[t, source[leader], 1], gain)
+        high, low = _carried(logs, at, source, log_weight, arc)
+        gap = (high - best_high) + (low - best_low)
+        if arc != leader and gap > _NEGLIGIBLE:
+            mass += math.exp(gap)
+    return best_high, best_low + (math.log(mass) if mass > 1 else 0.0)
 
 
-@kernel
+@loop_kernel
 def forward(
     log_start: Floats,
     first: Ints,
@@ -63,50 +67,95 @@ def forward(
     totals: Floats,
     lived: Ints,
     peaks: Floats,
+    best_only: bool,
 ) -> None:
     """Advance through the steps `begin`, `begin` + 1, ... whose log densities are the rows of `table`.
 
-    `logs[t % len(logs), j]` receives log alpha less the sum of `peaks` so far; two rows of each are enough for a
+    `logs[t % len(logs)]` receives log alpha less the sum of `peaks` so far; two rows of each are enough for a
     likelihood. `totals[n]` gathers sequence n's log-likelihood, and `lived[n]` counts its possible steps.
+    With `best_only`, maxima replace the sums, which makes this Viterbi's recursion.
     """
-    size = len(log_start)
-    n = 0
-    while offsets[n + 1] <= begin:
-        n += 1
+    size, n = len(log_start), sequence_at(offsets, begin)
     now = (begin + len(logs) - 1) % len(logs)
     for row in range(len(table)):
-        t = begin + row
-        before, now = now, (now + 1 if now + 1 < len(logs) else 0)
-        peak = -np.inf
+        t, before = begin + row, 2 * size * now
+        now = now + 1 if now + 1 < len(logs) else 0
+        at, peak, starting = 2 * size * now, -np.inf, t == offsets[n]
         for j in range(size):
-            if t == offsets[n]:
+            if starting:
                 high, low = log_start[j], 0.0
             else:
-                high, low = _inflow(logs, before, source, log_weight, first[j], first[j + 1])
-            logs[now, j, 0], logs[now, j, 1] = add(high, low, table[row, j])
-            peak = max(peak, logs[now, j, 0])
+                high, low = _inflow(logs, before, source, log_weight, first[j], first[j + 1], best_only)
+            high, low = add(high, low, item(table, row * size + j))
+            set_item(logs, at + 2 * j, high)
+            set_item(logs, at + 2 * j + 1, low)
+            peak = max(peak, high + low)
         if peak > -np.inf:
             lived[n] += 1
-            for j in range(size):
-                high, low = add(logs[now, j, 0], logs[now, j, 1], -peak)
-                logs[now, j, 0], logs[now, j, 1] = add(high, 0.0, low)
+            for cell in range(at, at + 2 * size, 2):
+                high, low = add(item(logs, cell), item(logs, cell + 1), -peak)
+                high, low = add(high, 0.0, low)
+                set_item(logs, cell, high)
+                set_item(logs, cell + 1, low)
         peaks[now] = peak
         totals[n, 0], totals[n, 1] = add(totals[n, 0], totals[n, 1], peak)
         if t + 1 == offsets[n + 1]:
-            high, low = _inflow(logs, now, source, log_weight, first[size], first[size + 1])
+            high, low = _inflow(logs, at, source, log_weight, first[size], first[size + 1], best_only)
             totals[n, 0], totals[n, 1] = add(totals[n, 0], totals[n, 1] + low, high)
             n += 1
 
 
 @kernel
 def predict(first: Ints, source: Ints, log_weight: Floats, logs: Floats) -> Floats:
-    """Row t of `logs` moved on by one transition."""
-    moved = np.empty((logs.shape[0], logs.shape[1]))
-    for t in range(logs.shape[0]):
-        for j in range(logs.shape[1]):
-            high, low = _inflow(logs, t, source, log_weight, first[j], first[j + 1])
+    """Each row of `logs` moved on by one transition."""
+    length, size, _ = logs.shape
+    moved = np.empty((length, size))
+    for t in range(length):
+        for j in range(size):
+            high, low = _inflow(logs, 2 * size * t, source, log_weight, first[j], first[j + 1], False)
             moved[t, j] = high + low
     return moved
+
+
+@loop_kernel
+def trace_back(first: Ints, source: Ints, log_weight: Floats, logs: Floats, offsets: Ints, path: Ints) -> None:
+    size = logs.shape[1]
+    for n in range(len(offsets) - 1):
+        state: int = size
+        for t in range(offsets[n + 1] - 1, offsets[n] - 1, -1):
+            arc, _, _ = _leader(logs, 2 * size * t, source, log_weight, first[state], first[state + 1])
+            state = int(source[arc])
+            path[t] = state
+
+
+@inlined
+def _hand_back(
+    logs: Floats,
+    t: int,
+    source: Ints,
+    log_weight: Floats,
+    first: int,
+    stop: int,
+    mass: float,
+    sent: Floats,
+    posteriors: Floats,
+    uses: Floats,
+) -> None:
+    """Divide a state's posterior among its predecessors at step t, in proportion to what they sent it."""
+    size = logs.shape[1]
+    leader, best_high, best_low = _leader(logs, 2 * size * t, source, log_weight, first, stop)
+    total = 0.0
+    for arc in range(first, stop):
+        high, low = _carried(logs, 2 * size * t, source, log_weight, arc)
+        gap = (high - best_high) + (low - best_low)
+        share = 1.0 if arc == leader else math.exp(gap) if gap > _UNDERFLOW else 0.0
+        set_item(sent, arc - first, share)
+        total += share
+    mass /= total
+    for arc in range(first, stop):
+        cell, share = t * size + source[np.uint64(arc)], mass * item(sent, arc - first)
+        set_item(posteriors, cell, item(posteriors, cell) + share)
+        set_item(uses, arc, item(uses, arc) + share)
 
 
 @kernel
@@ -118,12 +167,9 @@ def smooth(
     offsets: Ints,
     weights: Floats,
     posteriors: Floats,
-    moves: Floats,
+    uses: Floats,
 ) -> None:
-    """Fill `posteriors` and add to the transition counts `moves`, each sequence times its weight.
-
-    Walking back, each state hands its posterior to its predecessors in proportion to what they sent it.
-    """
+    """Fill `posteriors` and add each arc's expected count to `uses`, each sequence times its weight."""
     size = logs.shape[1]
     sent, recent = np.empty(size), np.zeros(len(source))
     for n in range(len(offsets) - 1):
@@ -134,28 +180,15 @@ def smooth(
             if weights[n] == 0:
                 continue
             for j in range(size if t == last else 0, size + 1 if t == last else size):
-                mass = weights[n] if t == last else posteriors[t + 1, j]
-                if mass == 0:
-                    continue
-                leader = _leader(logs, t, source, log_weight, first[j], first[j + 1])
-                total = 0.0
-                for arc in range(first[j], first[j + 1]):
-                    gap = _behind(logs, t, source, log_weight, arc, leader)
-                    sent[source[arc]] = 1.0 if arc == leader else math.exp(gap) if gap > UNDERFLOW else 0.0
-                    total += sent[source[arc]]
-                mass /= total
-                for arc in range(first[j], first[j + 1]):
-                    i = source[arc]
-                    posteriors[t, i] += mass * sent[i]
-                    recent[arc] += mass * sent[i]
+                mass = weights[n] if t == last else item(posteriors, (t + 1) * size + j)
+                if mass > 0:
+                    _hand_back(logs, t, source, log_weight, first[j], first[j + 1], mass, sent, posteriors, recent)
             # Rounding would otherwise let the total drift over a long sequence.
             total = 0.0
             for i in range(size):
                 total += posteriors[t, i]
-            for i in range(size):
-                posteriors[t, i] = posteriors[t, i] / total * weights[n]
+            for i in range(size if total > 0 else 0):
+                posteriors[t, i] *= weights[n] / total
             if t % 1024 == 0 or t == offsets[n]:  # Summing in two stages keeps the digits of long sequences.
-                for j in range(size):
-                    for arc in range(first[j], first[j + 1]):
-                        moves[source[arc], j] += recent[arc]
-                        recent[arc] = 0.0
+                for arc in range(len(source)):
+                    uses[arc], recent[arc] = uses[arc] + recent[arc], 0.0

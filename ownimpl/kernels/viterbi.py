@@ -1,55 +1,146 @@
-"""The Viterbi recursion."""
+"""The Viterbi recursion, four target states at a time."""
 
 import numpy as np
 
-from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.arrays import Bools, Floats, Ints, Values
 from ownimpl.kernels.compensated import add
-from ownimpl.kernels.compiler import kernel
+from ownimpl.kernels.compiler import inlined, loop_kernel
+from ownimpl.kernels.panels import WIDE, wide_strip
+from ownimpl.kernels.rows import load_some, row_of, sequence_at
+from ownimpl.kernels.simd import (
+    LANES,
+    Lanes,
+    item,
+    largest,
+    load,
+    maximum,
+    minimum,
+    smallest,
+    splat,
+    store,
+    store_uint16,
+    where_greater,
+)
+
+MOST_STATES = 1 << 16  # A back pointer has 16 bits.
+_OUTLIER = -1e5  # Adding a log density this far behind the best one costs a score five digits.
 
 
-@kernel
+@inlined
+def _better(score: Lanes, best: Lanes, source: Lanes, origin: Lanes) -> tuple[Lanes, Lanes]:
+    return maximum(score, best), where_greater(score, best, source, origin)
+
+
+@inlined
+def _advance(
+    bounds: Ints, sources: Ints, entries: Floats, scores: Floats, moved: Floats, came_from: Values, t: int, width: int
+) -> None:
+    """`panels.multiply`, with the maximum for the sum and a note of where each maximum came from."""
+    wide = width // WIDE
+    for turn in range(wide):
+        strip = wide_strip(turn, width, t)
+        j, at = strip * WIDE, bounds[strip] * WIDE
+        a = b = c = d = splat(-np.inf)
+        from_a = from_b = from_c = from_d = splat(0.0)
+        for k in range(bounds[strip], bounds[strip + 1]):
+            i = sources[np.uint64(k)]
+            score, source = splat(item(scores, i)), splat(i)
+            a, from_a = _better(score + load(entries, at), a, source, from_a)
+            b, from_b = _better(score + load(entries, at + LANES), b, source, from_b)
+            c, from_c = _better(score + load(entries, at + 2 * LANES), c, source, from_c)
+            d, from_d = _better(score + load(entries, at + 3 * LANES), d, source, from_d)
+            at += WIDE
+        _keep(moved, came_from, t, j, a, from_a)
+        _keep(moved, came_from, t, j + LANES, b, from_b)
+        _keep(moved, came_from, t, j + 2 * LANES, c, from_c)
+        _keep(moved, came_from, t, j + 3 * LANES, d, from_d)
+    at = 0 if wide == 0 else bounds[wide] * WIDE
+    for j in range(wide * WIDE, width, LANES):
+        strip = wide + j % WIDE // LANES
+        a, from_a = splat(-np.inf), splat(0.0)
+        first, stop = (0, LANES) if width == LANES else (bounds[strip], bounds[strip + 1])
+        for k in range(first, stop):
+            i = k if width == LANES else sources[np.uint64(k)]
+            a, from_a = _better(splat(item(scores, i)) + load(entries, at), a, splat(i), from_a)
+            at += LANES
+        _keep(moved, came_from, t, j, a, from_a)
+
+
+@inlined
+def _keep(moved: Floats, came_from: Values, t: int, j: int, best: Lanes, origin: Lanes) -> None:
+    store(moved, j, best)
+    store_uint16(came_from, t * len(moved) + j, origin)
+
+
+@loop_kernel
 def decode(
+    bounds: Ints,
+    sources: Ints,
+    entries: Floats,
     log_start: Floats,
-    log_transition: Floats,
     log_end: Floats,
     table: Floats,
+    rows: Ints,
     begin: int,
+    stop: int,
     offsets: Ints,
     scores: Floats,
+    moved: Floats,
     came_from: Values,
     totals: Floats,
     path: Ints,
+    handed: Bools,
+    wider: int | None,
 ) -> None:
-    size = len(log_start)
-    fresh = np.empty(size)
-    n = 0
-    while offsets[n + 1] <= begin:
-        n += 1
-    for row in range(len(table)):
-        t = begin + row
-        best = -np.inf
-        for j in range(size):
-            best = max(best, table[row, j])
-        peak = -np.inf
-        for j in range(size):
-            score = log_start[j]
-            if t > offsets[n]:
-                score, came_from[t, j] = -np.inf, 0
-                for i in range(size):
-                    if scores[i] + log_transition[i, j] > score:
-                        score, came_from[t, j] = scores[i] + log_transition[i, j], i
-            fresh[j] = score + (table[row, j] - best) if best > -np.inf else best
-            peak = max(peak, fresh[j])
-        for j in range(size):
-            scores[j] = fresh[j] - peak if peak > -np.inf else peak
-        totals[n, 0], totals[n, 1] = add(totals[n, 0], totals[n, 1], peak + best)
-        if t + 1 == offsets[n + 1]:
+    """Advance through steps `begin` to `stop`, and trace back each sequence that finishes.
+
+    Until then `path[t]` holds the state that an outlier at t favours, or -1. A best path that goes against an
+    outlier has had its score rounded, so its sequence is marked in `handed` for `log_space` to decode.
+    """
+    size, width = table.shape[1], LANES if wider is None else wider
+    for n in range(sequence_at(offsets, begin), sequence_at(offsets, stop - 1) + 1):
+        high, low = totals[n, 0], totals[n, 1]
+        for t in range(max(offsets[n], begin), min(offsets[n + 1], stop)):
+            if t == offsets[n]:
+                for j in range(0, width, LANES):
+                    store(moved, j, load_some(log_start, j, size - j, -np.inf))
+            else:
+                _advance(bounds, sources, entries, scores, moved, came_from, t, width)
+            at = row_of(rows, t - begin, len(table)) * size
+            best, path[t] = _best_density(table, at, size, width)
+            peaks = splat(-np.inf)
+            for j in range(0, width, LANES):
+                score = load(moved, j) + (load_some(table, at + j, size - j, -np.inf) - splat(best))
+                store(moved, j, score)
+                peaks = maximum(score, peaks)
+            peak = largest(peaks)
+            for j in range(0, width, LANES):
+                store(scores, j, load(moved, j) - splat(peak))
+            high, low = add(high, low, peak + best)
+        if offsets[n + 1] <= stop:
             state = 0
             for j in range(size):
                 if scores[j] + log_end[j] > scores[state] + log_end[state]:
                     state = j
-            totals[n, 0], totals[n, 1] = add(totals[n, 0], totals[n, 1], scores[state] + log_end[state])
-            path[t] = state
-            for s in range(t, offsets[n], -1):
-                path[s - 1] = came_from[s, path[s]]
-            n += 1
+            high, low = add(high, low, scores[state] + log_end[state])
+            handed[n] = not high > -np.inf
+            for t in range(offsets[n + 1] - 1, offsets[n] - 1, -1):
+                if path[t] >= 0 and path[t] != state:
+                    handed[n] = True
+                path[t], state = state, came_from[t, state]
+        totals[n, 0], totals[n, 1] = high, low
+
+
+@inlined
+def _best_density(table: Floats, at: int, size: int, width: int) -> tuple[float, int]:
+    """A row's largest log density, and which state has it if the row is an outlier's, or else -1."""
+    best, worst = splat(-np.inf), splat(np.inf)
+    for j in range(0, width, LANES):
+        logs = load_some(table, at + j, size - j, -np.inf)
+        best, worst = maximum(logs, best), minimum(where_greater(logs, splat(-np.inf), logs, splat(np.inf)), worst)
+    peak = largest(best)
+    if smallest(worst) - peak < _OUTLIER:
+        for j in range(size):
+            if item(table, at + j) == peak:
+                return peak, j
+    return peak, -1

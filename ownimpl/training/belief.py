@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ownimpl import validation
 from ownimpl.arrays import Floats, Values
+from ownimpl.densities import Densities
 from ownimpl.emissions.categorical import Categorical
 from ownimpl.emissions.gaussian import Gaussian
 from ownimpl.emissions.moments import Moments
@@ -105,8 +106,9 @@ class _ExpectedGaussian(Gaussian):
         of_precision = (np.log(belief.dofs / 2)[:, None] - digamma(belief.half_dofs)).sum(axis=1)
         self.charge = (of_precision + belief.width / belief.mean_weights) / 2
 
-    def table(self, values: Values, size: int) -> Floats:
-        return np.asarray(super().table(values, size) - self.observed(values)[:, None] * self.charge)
+    def densities(self, values: Values, size: int) -> Densities:
+        found = super().densities(values, size)
+        return found._replace(table=found.table - self.observed(values)[:, None] * self.charge)
 
 
 class Belief(Immutable):

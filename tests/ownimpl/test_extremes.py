@@ -45,6 +45,14 @@ def assert_exact(model, sequence):
     assert_close(model.filter(sequence), alpha / alpha.sum(axis=1, keepdims=True), atol=1e-300)
     moves = alpha[:-1].T @ (densities * beta)[1:] * transition / likelihood
     assert_close(model.expected_transitions(sequence), moves, atol=1e-300)
+    scores = [exact(model.start) * densities[0]]
+    for density in densities[1:]:
+        scores.append((scores[-1][:, None] * transition).max(axis=0) * density)
+    path = [(scores[-1] * beta[-1]).argmax()]
+    for row in scores[-2::-1]:
+        path.append((row * transition[:, path[-1]]).argmax())
+    assert model.viterbi(sequence).path.tolist() == path[::-1]
+    assert_close(model.viterbi(sequence).log_probability, (scores[-1] * beta[-1]).max().ln(), rtol=1e-13)
     some = slice(None, None, max(len(sequence) // 10, 1))
     assert_close(model.log_alpha(sequence)[some], ln(alpha[some]), rtol=1e-13)
     assert_close(model.log_beta(sequence)[some], ln(beta[some]), rtol=1e-13)
@@ -72,6 +80,11 @@ CASES = {
         ),
         [0.2, 1e9, 0.7, 0.1, 0.9],
     ),
+    "outlier-in-a-shared-feature": (
+        normal_model([0.6, 0.4], DENSE, [[0.1, 0], [0.1, 1.5]], 0.7),
+        [[0, 0.2], [1e9, 0.9], [-1e6, 0.3], [0, 1]],
+    ),
+    "opposite-outliers-cancel": (normal_model([0.6, 0.4], np.eye(2), [0, 1]), [0.3, 1e6 + 0.1, 0.2, -1e6]),
     "far-apart-states": (normal_model([0.6, 0.4], DENSE, [0, 37]), [0, 37, 0.5, 18.4, 36]),
     "near-1e8": (normal_model([0.6, 0.4], DENSE, [1e8, 1e8 + 1.5], [0.7, 1.3]), 1e8 + np.array([0.1, 1.7, -0.4, 2.2])),
     "tiny-probabilities": (
@@ -165,3 +178,17 @@ def test_a_starved_state_never_becomes_nan():
 def test_identical_components_keep_their_weights_at_an_outlier():
     model = HMM([1], [[1]], GaussianMixture([[0.3, 0.7]], [[[0], [0]]], [[[1], [1]]]))
     assert_close(model.em_step([[0, 1e9, 1]]).emission.weights, [[0.3, 0.7]])
+
+
+@pytest.mark.parametrize(
+    ("emission", "outlier", "odds"),
+    [
+        # Given the first feature, the second is N(mean + 0.5 x, 0.75), with means 0 and 1.
+        (Gaussian([[0, 0], [0, 1]], [[1, 0.5], [0.5, 1]], "tied"), [1e9, 5e8 + 2], math.exp(2)),
+        (GaussianMixture([[1], [1]], [[[0, 0]], [[0, 1]]], [[1], [1]], "spherical"), [1e9, 2], math.exp(1.5)),
+        (Poisson([[3, 1], [3, 2]]), [1e12, 3], 8 / math.e),
+    ],
+)
+def test_an_outlier_in_one_feature_leaves_the_other_its_say(emission, outlier, odds):
+    model, expected = HMM([0.5, 0.5], DENSE, emission), [1 / (1 + odds), odds / (1 + odds)]
+    assert_close([model.posteriors([outlier])[0], model.stream().update(outlier)], [expected, expected])

@@ -1,0 +1,229 @@
+"""Forward filtering and backward smoothing in plain probabilities, for the sequences where that loses nothing.
+
+Densities are stored relative to each step's largest, times 2^700, so that one 1,000 nats behind is still a normal
+float; those further behind are raised to that level, which keeps a zero meaning "impossible". The forward pass
+checks that every predicted probability, and every step's likelihood relative to its best density, is at least
+SAFE or exactly zero. Then what was raised, or underflowed, is under exp(-1000) / SAFE^2 = 5e-315 of any result.
+A sequence that fails the check is marked, and handed to `log_space`.
+"""
+
+import math
+
+import numpy as np
+
+from ownimpl.arrays import Bools, Floats, Ints
+from ownimpl.kernels.compensated import add
+from ownimpl.kernels.compiler import inlined, loop_kernel
+from ownimpl.kernels.panels import multiply
+from ownimpl.kernels.rows import load_some, row_of, sequence_at, store_some
+from ownimpl.kernels.simd import (
+    LANES,
+    Lanes,
+    as_exponent,
+    item,
+    largest,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    smallest,
+    splat,
+    store,
+    total,
+    where_greater,
+)
+
+SAFE = 1e-60
+LEAST_EXACT_WEIGHT = 1e-30
+"""With no smaller start or transition weight, no product in the forward pass can round to zero."""
+HEADROOM = 2.0**300
+"""Filtered probabilities are stored times this: one of 1e-350 can still become a posterior of 1e-290."""
+
+_FURTHEST_BEHIND = -1000.0
+_LIFT = 700
+_UNLIFT = 2.0**-_LIFT
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # The first times a small integer is exact.
+_ROUNDER = 1.5 * 2.0**52 + 1023 + _LIFT  # Adding this leaves a biased, lifted exponent in the lowest bits.
+_TAYLOR = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in range(12, 0, -2))
+
+
+@inlined
+def _lifted_exp(x: Lanes) -> Lanes:
+    """exp(x) * 2^700 for -1000 <= x <= 0, to the last digit or so."""
+    rounded = multiply_add(x, splat(1 / math.log(2)), splat(_ROUNDER))
+    halvings = splat(_ROUNDER) - rounded
+    rest = multiply_add(halvings, splat(_LN2_LOW), multiply_add(halvings, splat(_LN2_HIGH), x))
+    square, series = rest * rest, splat(0.0)
+    for even, odd in _TAYLOR:  # Two terms a round, to halve the wait for each result.
+        series = multiply_add(series, square, multiply_add(rest, splat(odd), splat(even)))
+    return (multiply_add(series, square, rest) + splat(1.0)) * as_exponent(rounded)
+
+
+@loop_kernel
+def exponentiate(table: Floats, scaled: Floats, peaks: Floats) -> None:
+    size, width = table.shape[1], scaled.shape[1]
+    for row in range(len(table)):
+        best = splat(-np.inf)
+        for j in range(0, size, LANES):
+            best = maximum(load_some(table, row * size + j, size - j, -np.inf), best)
+        peaks[row] = peak = largest(best)
+        for j in range(0, size, LANES):
+            store(scaled, row * width + j, load_some(table, row * size + j, size - j, -np.inf) - splat(peak))
+    for at in range(0, scaled.size, LANES):
+        behind = load(scaled, at)
+        lifted = _lifted_exp(maximum(behind, splat(_FURTHEST_BEHIND)))
+        store(scaled, at, where_greater(behind, splat(-np.inf), lifted, splat(0.0)))
+
+
+@loop_kernel
+def forward(
+    bounds: Ints,
+    sources: Ints,
+    entries: Floats,
+    edges: Floats,
+    densities: Floats,
+    peaks: Floats,
+    rows: Ints,
+    begin: int,
+    stop: int,
+    offsets: Ints,
+    predicted: Floats,
+    filtered: Floats,
+    alpha: Floats,
+    moved: Floats,
+    totals: Floats,
+    handed: Bools,
+    wider: int | None,
+) -> None:
+    """Advance through steps `begin` to `stop`, adding to each sequence's log-likelihood in `totals`.
+
+    `edges` is `Chain.edges`. `predicted` and `filtered` get a row a step; if `filtered` has no rows, one row of
+    `predicted` carries the state from block to block. `alpha` and `moved` are working space.
+    `wider` is the padded number of states, or None if that is LANES: the compiler can then remove the short loops.
+    """
+    width = LANES if wider is None else wider
+    stride = width if len(filtered) else 0
+    for n in range(sequence_at(offsets, begin), sequence_at(offsets, stop - 1) + 1):
+        if handed[n]:
+            continue
+        first, last = max(offsets[n], begin), offsets[n + 1] - 1
+        if first == offsets[n]:
+            for j in range(0, width, LANES):
+                store(predicted, first * stride + j, load(edges, j))
+        high, low, product = totals[n, 0], totals[n, 1], 1.0
+        for t in range(first, min(last + 1, stop)):
+            row = row_of(rows, t - begin, len(peaks))
+            masses = splat(0.0)
+            for j in range(0, width, LANES):
+                joint = load(predicted, t * stride + j) * load(densities, row * width + j)
+                store(alpha, j, joint)
+                masses = masses + joint
+            mass = total(masses)
+            shrink = splat(1 / mass)
+            if stride:
+                for j in range(0, width, LANES):
+                    store(filtered, t * stride + j, load(alpha, j) * (shrink * splat(HEADROOM)))
+            if t < last:
+                multiply(bounds, sources, entries, alpha, width, t, moved)
+                weakest = splat(np.inf)
+                for j in range(0, width, LANES):
+                    following = load(moved, j) * shrink
+                    store(predicted, (t + 1) * stride + j, following)
+                    checked = where_greater(load(moved, j), splat(0.0), following, load(edges, 2 * width + j))
+                    weakest = minimum(checked, weakest)
+                least = smallest(weakest)
+            else:
+                ending = splat(0.0)
+                for j in range(0, width, LANES):
+                    ending = ending + load(alpha, j) * load(edges, width + j)
+                least = total(ending) / mass
+                product *= least
+            if not (mass * _UNLIFT >= SAFE and least >= SAFE):
+                handed[n] = True
+                break
+            high, low = add(high, low, item(peaks, row))
+            product *= mass * _UNLIFT
+            if product < 1e-150:  # One log serves many steps.
+                high, low = add(high, low, math.log(product))
+                product = 1.0
+        totals[n, 0], totals[n, 1] = add(high, low, math.log(product))
+
+
+@loop_kernel
+def smooth(
+    bounds: Ints,
+    sources: Ints,
+    entries: Floats,
+    edges: Floats,
+    offsets: Ints,
+    weights: Floats,
+    handed: Bools,
+    predicted: Floats,
+    filtered: Floats,
+    gains: Floats,
+    beta: Floats,
+    posteriors: Floats,
+    wider: int | None,
+) -> None:
+    """Fill `posteriors`, each sequence times its weight. The panels are of the transposed transition matrix.
+
+    `predicted` is overwritten with posterior / predicted, which `count_moves` needs. It is 0 where no move leads:
+    at the first step of a sequence, and throughout one that was handed over.
+    """
+    size, width = posteriors.shape[1], LANES if wider is None else wider
+    for n in range(len(offsets) - 1):
+        first, last = offsets[n], offsets[n + 1] - 1
+        if handed[n]:
+            for at in range(first * width, (last + 1) * width, LANES):
+                store(predicted, at, splat(0.0))
+                store(filtered, at, splat(0.0))
+            continue
+        for j in range(0, width, LANES):
+            store(beta, j, load(edges, width + j))
+        weight = splat(weights[n])
+        for t in range(last, first - 1, -1):
+            masses = splat(0.0)
+            for j in range(0, width, LANES):
+                masses = multiply_add(load(filtered, t * width + j), load(beta, j), masses)
+            shrink = splat(1 / total(masses))
+            for j in range(0, width, LANES):
+                posterior = load(filtered, t * width + j) * load(beta, j) * shrink
+                store_some(posteriors, t * size + j, size - j, posterior * weight)
+                gain = posterior * (splat(1.0) / maximum(load(predicted, t * width + j), splat(SAFE)))
+                store(gains, j, gain)
+                store(predicted, t * width + j, gain * weight if t > first else splat(0.0))
+            if t > first:
+                multiply(bounds, sources, entries, gains, width, t, beta)
+
+
+@loop_kernel
+def count_moves(filtered: Floats, gains: Floats, sums: Floats) -> None:
+    """sums[i][j] += the sum over t of filtered[t][i] * gains[t + 1][j], in tiles that stay in registers."""
+    width, moves = filtered.shape[1], len(filtered) - 1
+    span = 64 if width > 16 else 256
+    for first in range(0, moves, span):
+        for j in range(0, width, 2 * LANES):
+            k = min(j + LANES, width - LANES)  # Equal to j in a last, single strip.
+            for i in range(0, width, 4):
+                a = b = c = d = e = f = g = h = splat(0.0)
+                for at in range(first * width, min(first + span, moves) * width, width):
+                    left, right = load(gains, at + width + j), load(gains, at + width + k)
+                    factor = splat(item(filtered, at + i))
+                    a, e = multiply_add(factor, left, a), multiply_add(factor, right, e)
+                    factor = splat(item(filtered, at + i + 1))
+                    b, f = multiply_add(factor, left, b), multiply_add(factor, right, f)
+                    factor = splat(item(filtered, at + i + 2))
+                    c, g = multiply_add(factor, left, c), multiply_add(factor, right, g)
+                    factor = splat(item(filtered, at + i + 3))
+                    d, h = multiply_add(factor, left, d), multiply_add(factor, right, h)
+                _add_tile(sums, i * width + j, width, a, b, c, d)
+                if k > j:
+                    _add_tile(sums, i * width + k, width, e, f, g, h)
+
+
+@inlined
+def _add_tile(sums: Floats, at: int, width: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
+    store(sums, at, load(sums, at) + a)
+    store(sums, at + width, load(sums, at + width) + b)
+    store(sums, at + 2 * width, load(sums, at + 2 * width) + c)
+    store(sums, at + 3 * width, load(sums, at + 3 * width) + d)
