@@ -4,15 +4,12 @@ import numpy as np
 
 from ownimpl.arrays import Bools, Floats
 from ownimpl.emissions.moments import Moments
-from ownimpl.emissions.normals import Normals, symmetric
+from ownimpl.emissions.normals import Normals, is_singular, symmetric
 from ownimpl.errors import CollapseError
 from ownimpl.priors import Rules
 from ownimpl.probability import LEAST_MASS, STARVED, ratio
 
 OPTIONS = ("priors.mean", "priors.mean_weight", "priors.scatter", "priors.scatter_weight", "variance_floor")
-
-# A correlation matrix with a smaller eigenvalue is singular but for rounding.
-_SINGULAR = 1e-14
 
 
 def updated(normals: Normals, flat: Moments, rules: Rules) -> dict[str, Floats]:
@@ -61,10 +58,7 @@ def _matrices(normals: Normals, scatter: Floats, mass: Floats, rules: Rules) -> 
         eigenvalues, axes = np.linalg.eigh(matrices)
         shortfall = np.maximum(rules.variance_floor - eigenvalues, 0.0)
         matrices = matrices + symmetric(np.einsum("...ik,...k,...jk->...ij", axes, shortfall, axes))
-    variances = np.diagonal(matrices, axis1=-2, axis2=-1)
-    scales = np.sqrt(np.maximum(variances, LEAST_MASS))
-    least = np.linalg.eigvalsh(matrices / scales[..., :, None] / scales[..., None, :])[..., 0]
-    return matrices, mass, np.asarray((variances < LEAST_MASS).any(axis=-1) | (least < _SINGULAR))
+    return matrices, mass, is_singular(matrices)
 
 
 def _collapse(normals: Normals, index: list[int]) -> CollapseError:

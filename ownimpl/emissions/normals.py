@@ -7,17 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ownimpl import validation
-from ownimpl.arrays import Floats, Ints
+from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.densities import FAR, Densities
 from ownimpl.emissions import moments
 from ownimpl.emissions.moments import Moments
-from ownimpl.emissions.outliers import relative_exponents
+from ownimpl.emissions.refinement import cholesky, relative_exponents
 from ownimpl.immutable import Immutable, lazy
 from ownimpl.kernels.emissions import normal_log_densities
 from ownimpl.kernels.panels import pad
 from ownimpl.kernels.simd import LANES
+from ownimpl.probability import LEAST_MASS
 
 LOG_TWO_PI = math.log(2 * math.pi)
+_REFINED_CELLS = 1 << 16
 
 
 class Normals(Immutable):
@@ -54,7 +56,7 @@ class Normals(Immutable):
     def _layout(self) -> tuple[Floats, Floats, Floats, Floats | None]:
         """The parameters as the kernel takes them, with the Gaussians along the last axis."""
         if self.is_full:
-            factors: Floats = np.asarray(np.linalg.cholesky(self.spreads))
+            factors = cholesky(self.spreads)
             scales, lower = np.diagonal(factors, axis1=1, axis2=2), pad(-factors.transpose(1, 2, 0), 0.0)
         else:
             scales, lower = np.sqrt(self.spreads), None
@@ -65,14 +67,16 @@ class Normals(Immutable):
         if self.is_full and np.isnan(values).any():
             return self._marginal_densities(values)
         table = np.empty((len(values), len(self.centres)))
-        if normal_log_densities(values, *self._layout, np.empty((self.width, LANES)), table) >= FAR:
+        limit = FAR - 10 * self.width  # With many features an ordinary row is low too.
+        if normal_log_densities(values, *self._layout, np.empty((self.width, LANES)), table) >= limit:
             return Densities(table)
-        far, shifts = np.flatnonzero(table.max(axis=1) < FAR), np.zeros(len(values))
-        with np.errstate(over="ignore", invalid="ignore"):
-            exponents, moved = relative_exponents(values[far], self.centres, self.spreads)
-        volumes = np.einsum("td,dc->tc", ~np.isnan(values[far]), self._layout[2][:, : len(self.centres)])
-        kept = np.isfinite(exponents).all(axis=1)  # Near the largest float the plain value has to do.
-        table[far[kept]], shifts[far[kept]] = (exponents - volumes / 2)[kept], moved[kept]
+        outliers, shifts = np.flatnonzero(table.max(axis=1) < limit), np.zeros(len(values))
+        for far in np.array_split(outliers, min(len(outliers), 1 + len(outliers) * self.means.size // _REFINED_CELLS)):
+            with np.errstate(over="ignore", invalid="ignore"):
+                exponents, moved = relative_exponents(values[far], self.centres, self.spreads)
+            volumes = np.einsum("td,dc->tc", ~np.isnan(values[far]), self._layout[2][:, : len(self.centres)])
+            kept = np.isfinite(exponents).all(axis=1)  # Near the largest float the plain value has to do.
+            table[far[kept]], shifts[far[kept]] = (exponents - volumes / 2)[kept], moved[kept]
         return Densities(table, shifts=shifts)
 
     def _marginal_densities(self, values: Floats) -> Densities:
@@ -145,15 +149,21 @@ def positive_definite(name: str, value: ArrayLike, shape: tuple[int | str, ...])
     scales = np.sqrt(np.abs(np.diagonal(matrices, axis1=-2, axis2=-1)))
     mirrored = np.abs(matrices - matrices.swapaxes(-1, -2)) <= 1e-12 * scales[..., :, None] * scales[..., None, :]
     validation.require(name, matrices, mirrored, "equal to its mirror image: the matrix must be symmetric")
-    for index in np.ndindex(matrices.shape[:-2]):
-        try:
-            np.linalg.cholesky(matrices[index])
-        except np.linalg.LinAlgError:
-            raise ValueError(
-                f"{name}{''.join(f'[{i}]' for i in index)} must be positive definite, "
-                f"but its smallest eigenvalue is {np.linalg.eigvalsh(matrices[index])[0]:.6g}."
-            ) from None
+    for index in np.argwhere(is_singular(matrices)):
+        raise ValueError(
+            f"{name}{''.join(f'[{i}]' for i in index)} must be positive definite, by more than rounding, "
+            f"but its smallest eigenvalue is {np.linalg.eigvalsh(matrices[tuple(index)])[0]:.6g}."
+        )
     return matrices
+
+
+def is_singular(matrices: Floats) -> Bools:
+    """Judged on the correlations, so that the features' units do not matter."""
+    variances = np.diagonal(matrices, axis1=-2, axis2=-1)
+    usable = np.asarray((variances >= LEAST_MASS).all(axis=-1))
+    scales = np.sqrt(np.where(usable[..., None], variances, 1.0))
+    least = np.linalg.eigvalsh(matrices / scales[..., :, None] / scales[..., None, :])[..., 0]
+    return np.asarray(~(usable & (least >= 1e-14)))
 
 
 def unit_covariances(leading: tuple[int, ...], width: int, kind: str) -> Floats:

@@ -192,3 +192,11 @@ def test_identical_components_keep_their_weights_at_an_outlier():
 def test_an_outlier_in_one_feature_leaves_the_other_its_say(emission, outlier, odds):
     model, expected = HMM([0.5, 0.5], DENSE, emission), [1 / (1 + odds), odds / (1 + odds)]
     assert_close([model.posteriors([outlier])[0], model.stream().update(outlier)], [expected, expected])
+
+
+def test_a_correlation_of_nearly_one():
+    variance, covariance, x = 0.7, 0.7 * (1 - 1e-8), [0.3, 0.3001]
+    v, c, (a, b) = Decimal(variance), Decimal(covariance), exact(x)
+    expected = -(v * a * a - 2 * c * a * b + v * b * b) / (v * v - c * c) / 2 - (v * v - c * c).ln() / 2 - TWO_PI.ln()
+    emission = Gaussian([[0, 0]], [[variance, covariance], [covariance, variance]], "tied")
+    assert_close(emission.log_density([x]), [[expected]], rtol=1e-12)

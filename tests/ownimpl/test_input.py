@@ -33,6 +33,7 @@ MISTAKES = {
     "a label must be a string": lambda: weather(states=[1, 0]),
     "the emission has 2 states, but start has 1": lambda: HMM([1], [[1]], EMISSION),
     r"covariances\[0\] must be positive definite": lambda: Gaussian([[0, 0]], [[[1, 2], [2, 1]]], "full"),
+    "by more than rounding": lambda: Gaussian([[0, 0]], [[0.1, 0.3], [0.3, 0.9]], "tied"),
     "symmetric": lambda: Gaussian([[0, 0]], [[1, 0.5], [0, 1]], "tied"),
     r"covariances\[0\]\[0\] is 0\.0": lambda: Gaussian([[0]], [[0]]),
     "sequence 1, step 2 has the value -1": lambda: WEATHER.log_likelihood(Batch([[0], [0, 1, -1]])),
