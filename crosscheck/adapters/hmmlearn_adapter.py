@@ -1,0 +1,184 @@
+"""hmmlearn."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from hmmlearn import _hmmc, hmm, vhmm
+
+FAMILIES = ["categorical", "gaussian", "gaussian_mixture", "poisson", "multinomial"]
+TIMEOUT = 30
+PACKAGES = ["hmmlearn", "numpy", "scipy", "scikit-learn"]
+BRIDGES = {
+    "classes": "One class a family: CategoricalHMM, GaussianHMM, GMMHMM, PoissonHMM and MultinomialHMM.",
+    "starting values": 'init_params="", or fit() would overwrite the model.',
+    "exactly k steps": "n_iter=k and tol=-inf, given to the constructor; later assignment has no effect.",
+    "sequences": "Concatenated into one (steps, features) array, with their lengths beside it.",
+    "alphabet": "n_features is given, or fit() would take the number of symbols from the data.",
+    "priors": "covars_prior=0. The default adds 0.01 to every entry of the scatter matrix, off-diagonals included.",
+    "covariances": "covars_ is set in compact form and reads back as full matrices, K x D of them after a spherical fit.",
+    "alpha and beta": "From the private _hmmc module; scaled tables are multiplied back by their scale factors.",
+    "posterior decoding": 'decode(algorithm="map").',
+    "variance floor": "min_covar.",
+}
+SETTINGS: dict[str, str] = {}
+
+# For each family: the class, and for each parameter its attribute and its letter in `params`.
+CLASSES: dict[str, tuple[str, dict[str, tuple[str, str]]]] = {
+    "categorical": ("CategoricalHMM", {"probs": ("emissionprob_", "e")}),
+    "multinomial": ("MultinomialHMM", {"probs": ("emissionprob_", "e")}),
+    "poisson": ("PoissonHMM", {"rates": ("lambdas_", "l")}),
+    "gaussian": ("GaussianHMM", {"means": ("means_", "m"), "covariances": ("covars_", "c")}),
+    "gaussian_mixture": (
+        "GMMHMM",
+        {"weights": ("weights_", "w"), "means": ("means_", "m"), "covariances": ("covars_", "c")},
+    ),
+}
+
+
+def configure(**settings: str) -> None:
+    SETTINGS.update(settings)
+
+
+def build(model: Any, sequences: Any = (), steps: int = 1, **options: Any) -> Any:
+    emission = model.emission
+    name, parameters = CLASSES[emission.family]
+    if emission.family == "categorical":
+        options["n_features"] = emission.probs.shape[1]
+    if emission.family == "multinomial":
+        options["n_trials"] = np.concatenate(sequences).sum(axis=1) if len(sequences) else 1
+    if emission.family == "gaussian":
+        options = {"covariance_type": emission.covariance_type, "covars_prior": 0.0, **options}
+    if emission.family == "gaussian_mixture":
+        options.update(covariance_type=emission.covariance_type, n_mix=emission.weights.shape[1], random_state=0)
+    built = getattr(hmm, name)(len(model.start), init_params="", n_iter=steps, tol=-np.inf, **SETTINGS, **options)
+    built.startprob_, built.transmat_ = model.start, model.transition
+    for parameter, (attribute, _) in parameters.items():
+        setattr(built, attribute, getattr(emission, parameter))
+    return built
+
+
+def stacked(sequences: Any) -> Any:
+    return np.concatenate([s.reshape(len(s), -1) for s in sequences]), [len(s) for s in sequences]
+
+
+def read_back(built: Any, model: Any) -> Any:
+    emission = model.emission
+    model.start, model.transition = built.startprob_, built.transmat_
+    for parameter, (attribute, _) in CLASSES[emission.family][1].items():
+        setattr(emission, parameter, getattr(built, attribute))
+    if emission.family == "gaussian":
+        matrices = emission.covariances
+        emission.covariances = {
+            "full": matrices,
+            "tied": matrices[0],
+            "diag": np.diagonal(matrices, axis1=1, axis2=2),
+            "spherical": matrices.reshape(len(model.start), -1)[:, 0],
+        }[emission.covariance_type]
+    return model
+
+
+def log_likelihood(model: Any, sequence: Any) -> Any:
+    return build(model, [sequence]).score(*stacked([sequence]))
+
+
+def posteriors(model: Any, sequence: Any) -> Any:
+    return build(model, [sequence]).predict_proba(*stacked([sequence]))
+
+
+def viterbi(model: Any, sequence: Any) -> Any:
+    score, path = build(model, [sequence]).decode(*stacked([sequence]), algorithm="viterbi")
+    return path, score
+
+
+def posterior_decode(model: Any, sequence: Any) -> Any:
+    score, path = build(model, [sequence]).decode(*stacked([sequence]), algorithm="map")
+    return path, score
+
+
+def lattices(model: Any, sequence: Any) -> Any:
+    built, (data, _) = build(model, [sequence]), stacked([sequence])
+    built._check()
+    if SETTINGS["implementation"] == "log":
+        inputs = model.start, model.transition, built._compute_log_likelihood(data)
+        return _hmmc.forward_log(*inputs)[1], _hmmc.backward_log(*inputs)
+    inputs = model.start, model.transition, built._compute_likelihood(data)
+    _, alpha, scales = _hmmc.forward_scaling(*inputs)
+    beta, logs = _hmmc.backward_scaling(*inputs, scales), np.log(scales)[:, None]
+    return np.log(alpha) - np.cumsum(logs, axis=0), np.log(beta) - np.cumsum(logs[::-1], axis=0)[::-1]
+
+
+def log_alpha(model: Any, sequence: Any) -> Any:
+    return lattices(model, sequence)[0]
+
+
+def log_beta(model: Any, sequence: Any) -> Any:
+    return lattices(model, sequence)[1]
+
+
+def expected_transitions(model: Any, sequence: Any) -> Any:
+    built = build(model, [sequence], params="t")
+    built._check()
+    return built._do_estep(*stacked([sequence]))[0]["trans"]
+
+
+def fit(model: Any, sequences: Any, steps: int) -> Any:
+    return read_back(build(model, sequences, steps).fit(*stacked(sequences)), model)
+
+
+def em_step(model: Any, sequences: Any, priors: Any = None, frozen: Any = (), variance_floor: Any = None) -> Any:
+    emission = {name: letter for name, (_, letter) in CLASSES[model.emission.family][1].items()}
+    letters = {"start": "s", "transition": "t", **({} if "emission" in frozen else emission)}
+    options = prior_options(model.emission, priors) if priors else {}
+    options["params"] = "".join(letter for name, letter in letters.items() if name not in frozen)
+    if variance_floor is not None:
+        options["min_covar"] = variance_floor
+    return read_back(build(model, sequences, **options).fit(*stacked(sequences)), model)
+
+
+def prior_options(emission: Any, priors: Any) -> dict[str, Any]:
+    names = {"start": "startprob_prior", "transition": "transmat_prior"}
+    if emission.family == "categorical":
+        names["probs"] = "emissionprob_prior"
+    if emission.family == "gaussian":
+        names.update(mean="means_prior", mean_weight="means_weight")
+        names.update(scatter="covars_prior", scatter_weight="covars_weight")
+    if set(priors) - set(names):
+        raise NotImplementedError(f"no such prior for {emission.family} emissions")
+    options = {names[name]: np.array(value) for name, value in priors.items()}
+    if emission.family == "gaussian":
+        features, matrices = emission.means.shape[1], emission.covariance_type in ("full", "tied")
+        options["covars_prior"] = priors.get("scatter", 0.0) * (np.eye(features) if matrices else 1)
+        options["covars_weight"] = priors.get("scatter_weight", 0.0) + (features if matrices else 1)
+    return options
+
+
+def sample(model: Any, length: int, count: int, seed: int) -> Any:
+    built, state = build(model), np.random.RandomState(seed)
+    return [built.sample(length, random_state=state) for _ in range(count)]
+
+
+def stationary(model: Any) -> Any:
+    return build(model).get_stationary_distribution()
+
+
+def information_criteria(model: Any, sequences: Any) -> Any:
+    built = build(model, sequences)
+    built._check()  # sets n_features, which only fit() and score() otherwise do
+    return built.aic(*stacked(sequences)), built.bic(*stacked(sequences))
+
+
+def variational_step(model: Any, sequences: Any, prior: Any, posterior: Any) -> Any:
+    names = {"start": "startprob", "transition": "transmat", "probs": "emissionprob"}
+    names.update(means="means", mean_weights="beta", dofs="dof", scatters="scale")
+    if "probs" in prior:
+        kind, options = vhmm.VariationalCategoricalHMM, {"n_features": len(prior["probs"][0])}
+    else:
+        kind, options = vhmm.VariationalGaussianHMM, {"random_state": 0}
+    built = kind(len(model.start), init_params="", n_iter=1, **SETTINGS, **options)
+    for name in prior:
+        setattr(built, f"{names[name]}_prior_", np.array(prior[name], dtype=float))
+        setattr(built, f"{names[name]}_posterior_", np.array(posterior[name], dtype=float))
+    built.fit(*stacked(sequences))
+    return {name: getattr(built, f"{names[name]}_posterior_") for name in prior}, built.monitor_.history[0]

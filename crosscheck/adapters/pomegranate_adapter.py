@@ -1,0 +1,232 @@
+"""pomegranate 1.x."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from pomegranate import distributions
+from pomegranate.gmm import GeneralMixtureModel
+from pomegranate.hmm import DenseHMM, SparseHMM
+from pomegranate.markov_chain import MarkovChain
+
+FAMILIES = ["categorical", "gaussian", "gaussian_mixture", "poisson", "bernoulli", "exponential", "gamma"]
+COVARIANCE_TYPES = ["spherical", "diag", "full"]
+DTYPE = "float32"
+END = True
+MISSING = True
+TIMEOUT = 30
+PACKAGES = ["pomegranate", "numpy", "torch"]
+BRIDGES = {
+    "classes": "DenseHMM or SparseHMM over one distribution a state. Exponential takes scales, 1 / rate.",
+    "precision": "torch.set_default_dtype() holds throughout; .double() is not enough. SparseHMM's passes are "
+    "float32 whatever the default, so it is judged as float32.",
+    "end probabilities": "ends=ones(K) for a model without them. Omitted, they are 1/K in DenseHMM, which lowers "
+    "every score by log K, and 0 in SparseHMM.",
+    "one EM step": "summarize() and from_summaries(). These learn end probabilities, so for a model without them "
+    "each row is divided by its sum.",
+    "exactly k steps": "max_iter=k, and tol=-inf set after construction. Otherwise fit() can stop after one step.",
+    "sequences": "(batch, steps, features) tensors; only fit() takes unequal lengths.",
+    "covariances": "A spherical variance is repeated for each feature, as the constructor demands.",
+    "posterior decoding": "predict().",
+    "variance floor": "min_cov.",
+    "known states": "priors= must sum to 1 at each step, so the log of the number of allowed states is added back.",
+    "sampling": "ends=zeros(K) and sample_length, seeded by both random_state and torch.manual_seed().",
+    "gamma": "tol=0, or rounding decides whether the shape's Newton steps run at all.",
+}
+SETTINGS: dict[str, str] = {}
+
+# For each parameter, its attribute.
+ATTRIBUTES = {
+    "categorical": {"probs": "probs"},
+    "gaussian": {"means": "means", "covariances": "covs"},
+    "poisson": {"rates": "lambdas"},
+    "bernoulli": {"probs": "probs"},
+    "exponential": {"rates": "scales"},
+    "gamma": {"shapes": "shapes", "rates": "rates"},
+}
+
+
+def configure(**settings: str) -> None:
+    global DTYPE
+    SETTINGS.update(settings)
+    torch.set_default_dtype(getattr(torch, settings["dtype"]))
+    DTYPE = "float32" if settings["layout"] == "sparse" else settings["dtype"]
+
+
+def floats(values: Any) -> Any:
+    return torch.tensor(np.array(values), dtype=torch.get_default_dtype())
+
+
+def batch(model: Any, sequence: Any) -> Any:
+    data = np.ma.getdata(sequence).reshape(1, len(sequence), -1)
+    tensor = torch.tensor(data) if model.emission.family == "categorical" else floats(data)
+    if np.ma.is_masked(sequence):
+        return torch.masked.MaskedTensor(tensor, torch.tensor(~sequence.mask.reshape(data.shape)))
+    return tensor
+
+
+def normal(mean: Any, covariance: Any, kind: str, **options: Any) -> Any:
+    if kind == "spherical":
+        covariance, kind = np.full(len(mean), covariance), "sphere"
+    return distributions.Normal(floats(mean), floats(covariance), kind, **options)
+
+
+def distribution(e: Any, k: int, **options: Any) -> Any:
+    def mixture() -> Any:
+        parts = [normal(mean, e.covariances[k][m], e.covariance_type, **options) for m, mean in enumerate(e.means[k])]
+        return GeneralMixtureModel(parts, priors=floats(e.weights[k]))
+
+    builders: dict[str, Any] = {
+        "categorical": lambda: distributions.Categorical(floats([e.probs[k]]), **options),
+        "gaussian": lambda: normal(e.means[k], e.covariances[k], e.covariance_type, **options),
+        "gaussian_mixture": mixture,
+        "poisson": lambda: distributions.Poisson(floats(e.rates[k])),
+        "bernoulli": lambda: distributions.Bernoulli(floats(e.probs[k])),
+        "exponential": lambda: distributions.Exponential(floats(1 / e.rates[k])),
+        "gamma": lambda: distributions.Gamma(floats(e.shapes[k]), floats(e.rates[k]), tol=0),
+    }
+    return builders[e.family]()
+
+
+def build(model: Any, no_end: float = 1.0, emission_options: Any = None, **options: Any) -> Any:
+    states = [distribution(model.emission, k, **(emission_options or {})) for k in range(len(model.start))]
+    options.update(starts=floats(model.start), ends=floats([no_end] * len(states) if model.end is None else model.end))
+    if SETTINGS["layout"] == "dense":
+        return DenseHMM(states, floats(model.transition), **options)
+    edges = [(states[i], states[j], float(model.transition[i, j])) for i, j in np.argwhere(model.transition != 0)]
+    return SparseHMM(states, edges, **options)
+
+
+def as_matrix(built: Any, edges: Any, absent: float) -> Any:
+    if SETTINGS["layout"] == "dense":
+        return edges.numpy().astype(float)
+    matrix = np.full((built.k, built.k), absent)
+    matrix[built._edge_idx_starts.numpy(), built._edge_idx_ends.numpy()] = edges.numpy()
+    return matrix
+
+
+def read_back(built: Any, model: Any) -> Any:
+    def gathered(nodes: Any, attribute: str) -> Any:
+        return np.array([getattr(node, attribute).numpy() for node in nodes], dtype=float)
+
+    emission, states = model.emission, built.distributions
+    model.start, model.end = np.exp(built.starts.numpy().astype(float)), np.exp(built.ends.numpy().astype(float))
+    model.transition = np.exp(as_matrix(built, built.edges, -np.inf))
+    if emission.family == "gaussian_mixture":
+        emission.weights = gathered(states, "priors")
+        emission.means = np.array([gathered(state.distributions, "means") for state in states])
+        emission.covariances = np.array([gathered(state.distributions, "covs") for state in states])
+    for parameter, attribute in ATTRIBUTES.get(emission.family, {}).items():
+        values = gathered(states, attribute).reshape(built.k, -1) if parameter == "probs" else gathered(states, attribute)
+        setattr(emission, parameter, 1 / values if attribute == "scales" else values)
+    if getattr(emission, "covariance_type", None) == "spherical":
+        emission.covariances = emission.covariances[..., 0]
+    return model
+
+
+def allowed(model: Any, known_states: Any) -> Any:
+    table = np.zeros((1, len(known_states), len(model.start)))
+    for t, states in enumerate(known_states):
+        table[0, t, slice(None) if states is None else states] = 1
+    return table
+
+
+def state_priors(model: Any, known_states: Any) -> Any:
+    if known_states is None:
+        return None
+    table = allowed(model, known_states)
+    return floats(table / table.sum(axis=-1, keepdims=True))
+
+
+def log_likelihood(model: Any, sequence: Any, known_states: Any = None) -> Any:
+    score = build(model).log_probability(batch(model, sequence), priors=state_priors(model, known_states)).item()
+    return score if known_states is None else score + np.log(allowed(model, known_states).sum(axis=-1)).sum()
+
+
+def log_alpha(model: Any, sequence: Any) -> Any:
+    return build(model).forward(batch(model, sequence))[0]
+
+
+def log_beta(model: Any, sequence: Any) -> Any:
+    return build(model).backward(batch(model, sequence))[0]
+
+
+def posteriors(model: Any, sequence: Any, known_states: Any = None) -> Any:
+    return build(model).predict_proba(batch(model, sequence), priors=state_priors(model, known_states))[0]
+
+
+def expected_transitions(model: Any, sequence: Any) -> Any:
+    built = build(model)
+    return as_matrix(built, built.forward_backward(batch(model, sequence))[0][0], 0.0)
+
+
+def viterbi(model: Any, sequence: Any, known_states: Any = None) -> Any:
+    if not hasattr(DenseHMM, "viterbi"):
+        raise NotImplementedError("viterbi() came with pomegranate 1.1.0")
+    return build(model).viterbi(batch(model, sequence), priors=state_priors(model, known_states))[0]
+
+
+def posterior_decode(model: Any, sequence: Any) -> Any:
+    return build(model).predict(batch(model, sequence))[0]
+
+
+def em_step(
+    model: Any,
+    sequences: Any,
+    weights: Any = None,
+    known_states: Any = None,
+    priors: Any = None,
+    frozen: Any = (),
+    variance_floor: Any = None,
+) -> Any:
+    options = {} if variance_floor is None else {"min_cov": variance_floor}
+    if priors:
+        if set(priors) != {"probs"} or np.ndim(priors["probs"]):
+            raise NotImplementedError("the only prior is one pseudocount for all symbols")
+        options["pseudocount"] = priors["probs"] - 1
+    built, has_end = build(model, emission_options=options), model.end is not None
+    freeze(built, model.emission.family, frozen)
+    for n, sequence in enumerate(sequences):
+        weight, known = weights and floats([weights[n]]), known_states and known_states[n]
+        built.summarize(batch(model, sequence), sample_weight=weight, priors=state_priors(model, known))
+    built.from_summaries()
+    model = read_back(built, model)
+    onward = model.transition.sum(axis=1, keepdims=True)
+    if not has_end and onward.all():  # a state that only ever ends a sequence has no row to divide
+        model.transition, model.end = model.transition / onward, None
+    return model
+
+
+def freeze(built: Any, family: str, frozen: Any) -> None:
+    chain = {"start": [built.starts], "transition": [built.edges, built.ends]}
+    for name in frozen:
+        if name == "emission":
+            for state in built.distributions:
+                for node in getattr(state, "distributions", []):
+                    node.freeze()
+                state.freeze()
+        elif name in chain or name in ATTRIBUTES.get(family, {}):
+            for tensor in chain.get(name) or [getattr(s, ATTRIBUTES[family][name]) for s in built.distributions]:
+                tensor.frozen = True
+        else:
+            raise NotImplementedError("a mixture is frozen as a whole")
+
+
+def fit(model: Any, sequences: Any, steps: int) -> Any:
+    built = build(model, max_iter=steps)
+    built.tol = -np.inf
+    return read_back(built.fit([batch(model, sequence) for sequence in sequences]), model)
+
+
+def sample(model: Any, length: int, count: int, seed: int) -> Any:
+    torch.manual_seed(seed)
+    built = build(model, no_end=0.0, sample_length=length, return_sample_paths=True, random_state=seed)
+    return list(zip(*built.sample(count)))
+
+
+def markov_chain(model: Any, path: Any, transitions: Any) -> Any:
+    later = [distributions.ConditionalCategorical([floats(table)]) for table in transitions]
+    chain = MarkovChain([distributions.Categorical(floats([model.start])), *later])
+    return chain.log_probability(torch.tensor(path).reshape(1, -1, 1)).item()

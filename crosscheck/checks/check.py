@@ -1,0 +1,103 @@
+"""A check turns a fixture into calls, and their answers into a verdict."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from crosscheck.checks.case import Case, NoRightAnswer
+from crosscheck.checks.expectation import Expectation, without_value
+from crosscheck.checks.tolerances import IllConditioned
+from crosscheck.checks.verdicts import Judgement
+from crosscheck.fixtures.schema import Fixture
+from crosscheck.referee.balls import Imprecise
+from crosscheck.targets.protocol import Answer, Call, Declaration
+
+
+class Unjudgeable(Exception):
+    """The operation that the adapter offers cannot express the answer."""
+
+
+class Question:
+    """One call, and what to expect of it at a dtype. The referee starts only when there is an answer to judge."""
+
+    def __init__(self, call: Call, expect: Callable[[str], Expectation]) -> None:
+        self.call = call
+        self.calls: tuple[Call, ...] = (call,)
+        self._expect = expect
+        self._expectations: dict[str, Expectation] = {}
+
+    def expectation(self, dtype: str) -> Expectation:
+        if dtype not in self._expectations:
+            self._expectations[dtype] = self._expect(dtype)
+        return self._expectations[dtype]
+
+    def judge(self, answers: Sequence[Answer], dtype: str) -> Judgement | None:
+        if answers[0].outcome in ("unsupported", "not run"):
+            return without_value(answers[0])
+        try:
+            return self._judge(answers, dtype)
+        except NoRightAnswer:
+            return None
+        except IllConditioned as reason:
+            return Judgement("inconclusive", str(reason))
+        except Imprecise:
+            return Judgement("inconclusive", "the referee could not prove an answer, even at its highest precision")
+        except (Unjudgeable, NotImplementedError) as reason:
+            return Judgement("unsupported", str(reason))
+
+    def _judge(self, answers: Sequence[Answer], dtype: str) -> Judgement:
+        return self.expectation(dtype).judge(answers[0])
+
+
+Asker = Callable[[Case, Declaration], list[Question]]
+
+
+def plain(fixture: Fixture) -> bool:
+    return not (fixture.invalid or fixture.options)
+
+
+def on_request(fixture: Fixture) -> bool:
+    """For checks that run only on the fixtures that name them."""
+    return False
+
+
+def with_option(name: str) -> Callable[[Fixture], bool]:
+    return lambda fixture: name in fixture.options
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    title: str
+    ask: Asker
+    suits: Callable[[Fixture], bool] = plain
+
+    def applies_to(self, fixture: Fixture) -> bool:
+        if fixture.only is not None:
+            return self.id in fixture.only
+        return self.id in fixture.also or self.suits(fixture)
+
+
+def each_sequence(operation: str, expect: Callable[..., Expectation], *arguments: Any) -> Asker:
+    """Ask `operation(model, sequence, *arguments)`, and expect `expect(case, index, dtype)`."""
+
+    def questions(case: Case) -> list[Question]:
+        fixture, known = case.fixture, case.fixture.options.get("known_states")
+        return [
+            Question(
+                Call.of(operation, fixture.model, sequence, *arguments, **{"known_states": known[i]} if known else {}),
+                partial(expect, case, i),
+            )
+            for i, sequence in enumerate(fixture.sequences)
+        ]
+
+    return lambda case, _: case.once(questions, lambda: questions(case))
+
+
+def whole_fixture(call: Callable[[Fixture], Call], expect: Callable[[Case, str], Expectation]) -> Asker:
+    return lambda case, _: case.once(call, lambda: [Question(call(case.fixture), partial(expect, case))])
+
+
+def together(*askers: Asker) -> Asker:
+    return lambda case, declaration: [question for ask in askers for question in ask(case, declaration)]

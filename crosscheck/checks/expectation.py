@@ -1,0 +1,100 @@
+"""What a right answer to one call looks like."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from crosscheck.checks.parts import Fields, Part
+from crosscheck.checks.verdicts import Judgement, combined, malformed, severity
+from crosscheck.targets.protocol import Answer
+
+Reader = Callable[[Any], dict[str, Any]]
+
+
+class Malformed(Exception):
+    """An answer that is not of the kind asked for."""
+
+    def __init__(self, message: str, symptom: str = "shape") -> None:
+        super().__init__(message)
+        self.symptom = symptom
+
+
+@dataclass
+class Expectation:
+    """`read` splits an answer into the named parts. It leaves out those that an adapter need not give."""
+
+    parts: dict[str, Part]
+    read: Reader
+    may_raise: bool = False
+    conventions: dict[str, Callable[[], "Expectation"]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, part: Part) -> "Expectation":
+        return cls({name: part}, lambda value: {name: value})
+
+    def judge(self, answer: Answer) -> Judgement:
+        if answer.outcome == "raised" and self.may_raise:
+            return Judgement("pass", f"raised, as it may here: {answer.message}", choice="raised")
+        if answer.outcome != "returned":
+            return without_value(answer)
+        judgement = self.judge_value(answer.value)
+        for name, variant in self.conventions.items() if judgement.symptom.startswith(("value", "invalid")) else ():
+            other = variant().judge_value(answer.value)
+            if other.verdict == "pass":
+                return replace(other, verdict="convention", convention=name)
+            judgement = min(judgement, other, key=severity)
+        return judgement
+
+    def judge_value(self, value: Any) -> Judgement:
+        try:
+            fields = self.fields(value)
+        except Malformed as fault:
+            return malformed(fault.symptom, str(fault))
+        if spoilt := [name for name, array in fields.items() if np.isnan(array).any()]:
+            index = tuple(int(i) for i in np.argwhere(np.isnan(fields[spoilt[0]]))[0])
+            expected = float(self.parts[spoilt[0]].right[index])
+            found = replace(malformed(f"NaN in {', '.join(spoilt)}", "", spoilt[0]), index=index, actual=np.nan)
+            return replace(found, message=f"{found.place} is NaN, not {expected:.7g}", expected=expected, digits=0.0)
+        if not fields:
+            return Judgement("unsupported", f"gives no {', '.join(self.parts)}")
+        return combined(self.parts[name].judge(name, fields) for name in fields)
+
+    def fields(self, value: Any) -> Fields:
+        read = self.read(value)
+        return {name: as_array(read[name], name, part.right.shape) for name, part in self.parts.items() if name in read}
+
+    def same(self, first: Any, second: Any) -> bool:
+        """Whether two answers agree with each other on the parts that both give. NaN agrees with nothing."""
+        try:
+            one, other = self.fields(first), self.fields(second)
+        except Malformed:
+            return False
+        shared = [name for name in one if name in other]
+        return bool(shared) and all(self.parts[name].same(one[name], other[name]) for name in shared)
+
+
+def as_array(value: Any, name: str, shape: tuple[int, ...] | None) -> Any:
+    try:
+        array = np.array(value, dtype=float) if value is not None and not isinstance(value, bool) else None
+    except (TypeError, ValueError, OverflowError):
+        array = None
+    if array is None:
+        hint = " (is a `return` missing?)" if value is None else ""
+        raise Malformed(f"{name} should be {'numbers' if shape != () else 'a number'}, not {value!r:.80}{hint}")
+    if shape is not None and array.shape != shape:
+        raise Malformed(f"{name} has shape {array.shape}, not {shape}")
+    return array
+
+
+def without_value(answer: Answer) -> Judgement:
+    if answer.outcome == "unsupported":
+        return Judgement("unsupported", answer.message)
+    if answer.outcome == "not run":
+        return Judgement("inconclusive", answer.message)
+    headline = answer.message.partition("\n")[0]
+    # The same exception quotes other numbers on other input.
+    kind = re.sub(r"\[.*\]?|(?<!\w)-?\d[\d.e+-]*", "#", headline)[:100]
+    return Judgement("error", headline[:300], f"raises {kind}" if answer.outcome == "raised" else answer.outcome)

@@ -1,0 +1,74 @@
+"""Checks on how calls behave, whatever they compute."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from crosscheck.checks.case import Case, NoRightAnswer
+from crosscheck.checks.check import Check, Question, on_request
+from crosscheck.checks.expectation import without_value
+from crosscheck.checks.partial_data import ask_main_operations
+from crosscheck.checks.verdicts import Judgement, malformed
+from crosscheck.targets.protocol import Answer, Declaration
+
+
+class Manner(Question):
+    def __init__(self, question: Question) -> None:
+        super().__init__(question.call, question.expectation)
+
+
+class Unmodified(Manner):
+    def _judge(self, answers: Sequence[Answer], dtype: str) -> Judgement:
+        if answers[0].outcome != "returned":
+            raise NoRightAnswer  # the operation's own check reports that
+        if changed := ", ".join(answers[0].modified):
+            return malformed("modifies its arguments", f"{self.call.operation}() changed {changed} in place")
+        return Judgement("pass")
+
+
+class Repeated(Manner):
+    """The same call twice, with another model in between to disturb any state that is kept."""
+
+    def __init__(self, question: Question) -> None:
+        super().__init__(question)
+        model = self.call.model
+        self.calls = (self.call, replace(self.call, model={**model, "start": model["start"][::-1]}), self.call)
+
+    def _judge(self, answers: Sequence[Answer], dtype: str) -> Judgement:
+        first, _, again = answers
+        if first.outcome != "returned" or again.outcome in ("timed out", "not run"):
+            raise NoRightAnswer
+        if first.value == again.value or self.expectation(dtype).same(first.value, again.value):
+            return Judgement("pass")
+        second = again.value if again.outcome == "returned" else again.message
+        message = f"{self.call.operation}() gave {first.value!s:.60}, then {second!s:.60} for the same input"
+        return malformed("answers differ", message)
+
+
+class Refused(Manner):
+    def _judge(self, answers: Sequence[Answer], dtype: str) -> Judgement:
+        (answer,) = answers
+        if answer.outcome == "returned":
+            message = f"{self.call.operation}() answered {answer.value!s:.60} where an error is due"
+            return replace(malformed("accepts invalid input", message), expected="an error")
+        return Judgement("pass", answer.message[:200]) if answer.outcome == "raised" else without_value(answer)
+
+
+def _ask_refusal(case: Case, declaration: Declaration) -> list[Question]:
+    """Only the first operation that the target offers."""
+    questions = ask_main_operations(case, declaration)
+    return [Refused(next((q for q in questions if q.call.operation in declaration.operations), questions[0]))]
+
+
+ARGUMENTS = Check(
+    "arguments",
+    "Arguments come back unmodified",
+    lambda case, declaration: [Unmodified(question) for question in ask_main_operations(case, declaration)],
+    on_request,
+)
+REPEATABLE = Check(
+    "repeatable",
+    "The same call gives the same answer",
+    lambda case, declaration: [Repeated(question) for question in ask_main_operations(case, declaration)],
+    on_request,
+)
+INVALID_INPUT = Check("invalid_input", "Invalid input is refused", _ask_refusal, lambda fixture: fixture.invalid)

@@ -1,0 +1,110 @@
+"""The kinds of thing that an answer is made of, and how each is held against the truth."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crosscheck.checks.tolerances import Floats
+from crosscheck.checks.verdicts import Judgement, malformed
+
+Fields = dict[str, Floats]
+MOST_DIGITS = 16.0
+PATH_WINDOW = 20
+
+
+class Part(ABC):
+    right: Floats  # one right answer
+    allowed: Any
+
+    @abstractmethod
+    def judge(self, name: str, fields: Fields) -> Judgement:
+        """Called only once every field has the right shape and no NaN."""
+
+    @abstractmethod
+    def same(self, first: Floats, second: Floats) -> bool:
+        """Whether two answers agree with each other, right or not."""
+
+
+@dataclass
+class Numbers(Part):
+    """`unit` is the size against which digits are counted. Values below `floor` all count as equal."""
+
+    right: Floats
+    allowed: Any
+    unit: Any = 1.0
+    floor: Any = -np.inf
+
+    def __post_init__(self) -> None:
+        self.right = np.asarray(self.right, dtype=float)
+
+    def gaps(self, first: Floats, second: Floats) -> Floats:
+        first, second = np.maximum(first, self.floor), np.maximum(second, self.floor)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.where(first == second, 0.0, first - second)
+
+    def judge(self, name: str, fields: Fields) -> Judgement:
+        got, gaps = fields[name], self.gaps(fields[name], self.right)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            excess = np.where(gaps == 0, 0.0, abs(gaps) / self.allowed)
+            errors = np.where(gaps == 0, 0.0, gaps / self.unit)
+            digits = float(np.clip(-np.log10(abs(errors).max()), 0, MOST_DIGITS)) + 0.0
+        index = tuple(int(i) for i in np.unravel_index(excess.argmax(), excess.shape))
+        expected, actual = float(self.right[index]), float(got[index])
+        found: dict[str, Any] = {"field": name, "index": index, "expected": expected, "actual": actual}
+        if excess[index] <= 1:
+            return Judgement("pass", digits=digits, excess=float(excess[index]), **found)
+        shown = int(min(digits + 6, 15))
+        message = f"{Judgement('wrong', **found).place} is {actual:.{shown + 1}g}, not {expected:.{shown + 1}g}"
+        return Judgement("wrong", message, "value", digits, float(errors[index]), float(excess[index]), **found)
+
+    def same(self, first: Floats, second: Floats) -> bool:
+        # A wrong answer may be far larger than the right one, and its rounding with it.
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            larger = np.nan_to_num(np.minimum(abs(first), abs(second)) / (abs(self.right) + self.unit), posinf=1)
+            return bool((abs(self.gaps(first, second)) <= 2 * self.allowed * np.maximum(larger, 1)).all())
+
+
+def log_number(right: float, allowed: float) -> Numbers:
+    return Numbers(np.array(right), allowed, unit=max(abs(right), 1.0) if np.isfinite(right) else 1.0)
+
+
+@dataclass
+class Path(Part):
+    """Judged by `shortfall`, its exact distance from the best, so that any of several tied paths passes."""
+
+    right: Floats
+    allowed: float
+    states: int
+    shortfall: Callable[[tuple[int, ...]], float]
+    measure: str = "in log probability"
+
+    def judge(self, name: str, fields: Fields) -> Judgement:
+        if strays := [state for state in fields[name] if not (0 <= state < self.states and state % 1 == 0)]:
+            return malformed("not a state", f"{name} holds {strays[0]:g}; states are 0 to {self.states - 1}", name)
+        path, right = as_path(fields[name]), as_path(self.right)
+        shortfall = abs(self.shortfall(path))
+        first = max(int(np.argmax(np.not_equal(path, right))) - 2, 0) if len(path) > PATH_WINDOW else 0
+        expected, actual = list(right[first : first + PATH_WINDOW]), list(path[first : first + PATH_WINDOW])
+        found: dict[str, Any] = {"field": name, "expected": expected, "actual": actual, "choice": digest(path)}
+        if shortfall <= self.allowed:
+            return Judgement("pass", excess=shortfall / self.allowed, **found)
+        where = f"{name} from step {first}" if len(path) > PATH_WINDOW else name
+        loss = "an impossible path" if shortfall == np.inf else f"{shortfall:.3g} off {self.measure}"
+        message = f"{where} is {actual}, not {expected} ({loss})"
+        return Judgement("wrong", message, "path", None, shortfall, shortfall / self.allowed, **found)
+
+    def same(self, first: Floats, second: Floats) -> bool:
+        both_best = (self.judge("path", {"path": path}).verdict == "pass" for path in (first, second))
+        return bool((first == second).all()) or all(both_best)
+
+
+def as_path(states: Floats) -> tuple[int, ...]:
+    return tuple(int(state) for state in states)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:8]

@@ -1,0 +1,111 @@
+"""Decoding. A path is judged by its exact score, never by comparing it with another path."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crosscheck.checks.case import Case, NoRightAnswer
+from crosscheck.checks.check import Check, each_sequence, on_request
+from crosscheck.checks.expectation import Expectation, Malformed
+from crosscheck.checks.parts import Part, Path, as_path, log_number
+from crosscheck.checks.tables import exact_posteriors
+from crosscheck.referee.balls import log
+from crosscheck.referee.decoding import best_paths, path_probability
+from crosscheck.referee.inference import Lattice
+
+N_BEST = 5
+
+
+def read_decoding(value: Any, suffix: str = "") -> dict[str, Any]:
+    """A path, or (path, log probability)."""
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], list):
+        return {f"path{suffix}": value[0]} | ({} if value[1] is None else {f"score{suffix}": value[1]})
+    return {f"path{suffix}": value}
+
+
+def ranked_paths(case: Case, index: int, n: int) -> list[tuple[int, ...]]:
+    paths = case.about(index, ("best", n), lambda lattice: tuple(path for path, _ in best_paths(lattice, n)))
+    return list(paths)
+
+
+def exact_score(case: Case, index: int, path: tuple[int, ...]) -> float:
+    return float(case.about(index, path, lambda lattice: log(path_probability(lattice, path))))
+
+
+def shortfall(case: Case, index: int, best: tuple[int, ...], path: tuple[int, ...]) -> float:
+    """As a ratio: a difference of two rounded scores would lose a near tie."""
+
+    def nats(lattice: Lattice) -> float:
+        return -float(log(path_probability(lattice, path) / path_probability(lattice, best)))
+
+    return 0.0 if path == best else float(case.about(index, (best, path), nats))
+
+
+def has_clear_winner(case: Case, index: int, dtype: str) -> bool:
+    best, *others = ranked_paths(case, index, 2)
+    return all(shortfall(case, index, best, path) > case.tolerance(dtype, index).probability for path in others)
+
+
+def _scored(case: Case, index: int, dtype: str, best: tuple[int, ...], suffix: str = "") -> dict[str, Part]:
+    tolerance = case.tolerance(dtype, index)
+    path = Path(np.array(best), tolerance.probability, case.fixture.shape.states, partial(shortfall, case, index, best))
+    score = log_number(exact_score(case, index, best), tolerance.log_probability + tolerance.probability)
+    return {f"path{suffix}": path, f"score{suffix}": score}
+
+
+def _expect_viterbi(case: Case, index: int, dtype: str) -> Expectation:
+    case.require_possible(index)
+    return Expectation(_scored(case, index, dtype, ranked_paths(case, index, 1)[0]), read_decoding)
+
+
+def _expect_n_best(case: Case, index: int, dtype: str) -> Expectation:
+    def read(value: Any) -> dict[str, Any]:
+        if not isinstance(value, list) or len(value) != len(ranking):
+            raise Malformed(f"expected a list of the {len(ranking)} best possible paths, not {value!r:.80}")
+        fields = {name: item for n, entry in enumerate(value) for name, item in read_decoding(entry, f" {n}").items()}
+        if len({str(fields[f"path {n}"]) for n in range(len(value))}) < len(value):
+            raise Malformed("the same path is listed twice", "repeated path")
+        return fields
+
+    case.require_possible(index)
+    ranking = ranked_paths(case, index, N_BEST)
+    scored = (_scored(case, index, dtype, path, f" {n}") for n, path in enumerate(ranking))
+    return Expectation({name: part for parts in scored for name, part in parts.items()}, read)
+
+
+def _expect_posterior_decoding(case: Case, index: int, dtype: str) -> Expectation:
+    def worst_step(path: tuple[int, ...]) -> float:
+        return float((posteriors.max(axis=1) - posteriors[np.arange(len(path)), path]).max())
+
+    case.require_possible(index)
+    posteriors, allowed = exact_posteriors(case, index), 2 * case.tolerance(dtype, index).probability
+    best = Path(posteriors.argmax(axis=1), allowed, posteriors.shape[1], worst_step, "in posterior at one step")
+    return Expectation({"path": best}, read_decoding)
+
+
+def _expect_decoding_score(case: Case, index: int, dtype: str) -> Expectation:
+    """Only the score is judged here, and only where the path is not in doubt."""
+    case.require_possible(index)
+    posteriors, tolerance = exact_posteriors(case, index), case.tolerance(dtype, index)
+    if ((posteriors.max(axis=1, keepdims=True) - posteriors <= 2 * tolerance.probability).sum(axis=1) > 1).any():
+        raise NoRightAnswer
+    score = exact_score(case, index, as_path(posteriors.argmax(axis=1)))
+    return Expectation({"score": log_number(score, tolerance.log_probability)}, read_decoding)
+
+
+VITERBI = Check("viterbi", "The most probable path, and its score", each_sequence("viterbi", _expect_viterbi))
+POSTERIOR_DECODING = Check(
+    "posterior_decoding",
+    "The most probable state at each step",
+    each_sequence("posterior_decode", _expect_posterior_decoding),
+)
+DECODING_SCORE = Check(
+    "decoding_score",
+    "The log probability given with a posterior decoding",
+    each_sequence("posterior_decode", _expect_decoding_score),
+    on_request,
+)
+N_BEST_PATHS = Check(
+    "n_best", f"The {N_BEST} most probable paths", each_sequence("n_best", _expect_n_best, N_BEST), on_request
+)

@@ -1,0 +1,125 @@
+"""Samplers, judged by distribution: how often each event happened, against its exact probability."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crosscheck.checks.case import Case, NoRightAnswer
+from crosscheck.checks.check import Check, each_sequence, on_request, whole_fixture
+from crosscheck.checks.events import EVENTS, Event
+from crosscheck.checks.expectation import Expectation, Malformed, as_array
+from crosscheck.checks.parts import digest
+from crosscheck.checks.tables import exact_posteriors
+from crosscheck.checks.tolerances import FALSE_ALARM_RATE
+from crosscheck.checks.verdicts import Judgement, malformed
+from crosscheck.targets.protocol import Call
+from crosscheck.targets.worker.model import Model
+
+LENGTH, COUNT, SEED = 8, 400, 0
+PATH_COUNT = 2000
+
+
+def log_evidence(hits: int, trials: int, probability: float) -> float:
+    """The log Bayes factor of "any other probability" against this one.
+
+    By Ville's inequality a true probability reaches a factor of B with chance at most 1 / B. That holds even though
+    the number of trials, such as the visits to a state, depends on the draws.
+    """
+    counted = ((hits, probability), (trials - hits, 1 - probability))
+    if any(count and chance <= 0 for count, chance in counted):
+        return math.inf
+    any_other = math.lgamma(hits + 1) + math.lgamma(trials - hits + 1) - math.lgamma(trials + 2)
+    return any_other - sum(count * math.log(chance) for count, chance in counted if count)
+
+
+@dataclass
+class Distribution(Expectation):
+    events: Callable[[Any], Iterable[Event]] = field(kw_only=True)
+
+    def judge_value(self, value: Any) -> Judgement:
+        try:
+            tallies = [(name, int(hits.sum()), len(hits), float(p)) for name, hits, p in self.events(value)]
+        except Malformed as fault:
+            return malformed(fault.symptom, str(fault))
+        name, hits, trials, probability = max(tallies, key=lambda tally: log_evidence(*tally[1:]))
+        excess = log_evidence(hits, trials, probability) / math.log(len(tallies) / FALSE_ALARM_RATE)
+        found: dict[str, Any] = {"field": name, "expected": probability, "actual": hits / max(trials, 1)}
+        if excess <= 1:
+            return Judgement("pass", excess=max(excess, 0), choice=digest([tally[1] for tally in tallies]), **found)
+        message = f"{name}: {hits} of {trials} draws, where the probability is {probability:.3g}"
+        return Judgement("wrong", message, "distribution", excess=excess, **found)
+
+    def same(self, first: Any, second: Any) -> bool:
+        return first == second or not (self.judge_value(first).failed or self.judge_value(second).failed)
+
+
+def _as_states(value: Any, shape: tuple[int, ...] | None, states: int) -> Any:
+    paths = as_array(value, "path", shape)
+    if not np.isin(paths, range(states)).all():
+        raise Malformed(f"a path holds something other than the states 0 to {states - 1}", "not a state")
+    return paths.astype(int)
+
+
+def _sample_events(case: Case, value: Any) -> Iterator[Event]:
+    model, shape = Model(case.fixture.model), case.fixture.shape
+    if not (isinstance(value, list) and len(value) == COUNT and all(type(v) is list and len(v) == 2 for v in value)):
+        raise Malformed(f"expected a list of {COUNT} pairs (observations, path), not {value!r:.80}")
+    paths = [_as_states(path, None, shape.states) for _, path in value]
+    draws = [as_array(observations, "observations", None) for observations, _ in value]
+    for path, drawn in zip(paths, draws, strict=True):
+        lengths = range(1 if model.end is not None else LENGTH, LENGTH + 1)
+        if path.ndim != 1 or len(path) not in lengths or drawn.size != len(path) * shape.features:
+            raise Malformed(f"asked for {LENGTH} steps, got a path {path.shape} and observations {drawn.shape}")
+    observations = np.concatenate([drawn.reshape(-1, shape.features) for drawn in draws])
+    if not np.isfinite(observations).all():
+        raise Malformed("an observation is not finite", "NaN in observations")
+    # A path that stops early has moved to the end, which counts as one more state.
+    whole = [np.append(path, shape.states) if len(path) < LENGTH else path for path in paths]
+    before, after = (np.concatenate([path[part] for path in whole]) for part in (slice(-1), slice(1, None)))
+    moves = model.transition if model.end is None else np.column_stack([model.transition, model.end])
+    for k in range(shape.states):
+        yield f"start in state {k}", np.array([path[0] == k for path in paths]), model.start[k]
+        for j, probability in enumerate(moves[k]):
+            yield f"move from state {k} to {j if j < shape.states else 'the end'}", after[before == k] == j, probability
+        for name, hits, probability in EVENTS[case.fixture.family](model.emission, k, observations[np.concatenate(paths) == k]):
+            yield f"{name} in state {k}", hits, probability
+
+
+def _expect_sample(case: Case, dtype: str) -> Expectation:
+    if case.fixture.family not in EVENTS:
+        raise NoRightAnswer
+    return Distribution({}, dict, events=partial(_sample_events, case))
+
+
+def _path_events(case: Case, index: int, value: Any) -> Iterator[Event]:
+    posteriors = exact_posteriors(case, index)
+    steps, states = posteriors.shape
+    pairs = case.about(index, "pairs", lambda lattice: [lattice.pair_posteriors(t) for t in range(steps - 1)])
+    paths = _as_states(value, (PATH_COUNT, steps), states)
+    for t, i in np.ndindex(steps, states):
+        yield f"state {i} at step {t}", paths[:, t] == i, min(posteriors[t, i], 1.0)
+    for t, i, j in np.ndindex(steps - 1, states, states):
+        yield f"states {i} then {j} from step {t}", (paths[:, t] == i) & (paths[:, t + 1] == j), pairs[t, i, j]
+
+
+def _expect_paths(case: Case, index: int, dtype: str) -> Expectation:
+    case.require_possible(index)
+    return Distribution({}, dict, events=partial(_path_events, case, index))
+
+
+SAMPLE = Check(
+    "sample",
+    "Sequences drawn from the model",
+    whole_fixture(lambda fixture: Call.of("sample", fixture.model, LENGTH, COUNT, SEED), _expect_sample),
+    on_request,
+)
+POSTERIOR_SAMPLE = Check(
+    "posterior_sample",
+    "Paths drawn from the posterior",
+    each_sequence("posterior_sample", _expect_paths, PATH_COUNT, SEED),
+    on_request,
+)

@@ -1,0 +1,68 @@
+"""Checks whose answer is a table over the states."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from crosscheck.checks.case import Case
+from crosscheck.checks.check import Check, each_sequence, on_request
+from crosscheck.checks.expectation import Expectation
+from crosscheck.checks.parts import Numbers
+from crosscheck.checks.tolerances import Floats
+from crosscheck.referee.balls import Table, log
+from crosscheck.referee.inference import Lattice
+
+LAG = 2
+
+
+def _expect_log_table(name: str, case: Case, index: int, dtype: str) -> Expectation:
+    right = case.about(index, name, lambda lattice: [[log(x) for x in row] for row in getattr(lattice, name)])
+    tolerance = case.tolerance(dtype, index)
+    # An entry too far behind its row's leader for the dtype may be lost; if it matters later, later rows show it.
+    floor = right.max(axis=1, keepdims=True) + np.log(tolerance.negligible)
+    unit = np.maximum(np.nan_to_num(abs(right), posinf=1), 1)
+    return Expectation.of(f"log_{name}", Numbers(right, tolerance.log_table(right), unit, floor))
+
+
+def expect_probabilities(name: str, table: Callable[[Lattice], Table]) -> Callable[[Case, int, str], Expectation]:
+    def expect(case: Case, index: int, dtype: str) -> Expectation:
+        case.require_possible(index)
+        right = case.about(index, name, table)
+        unit = np.maximum(right, 1)  # expected counts can exceed 1
+        return Expectation.of(name, Numbers(right, case.tolerance(dtype, index).probability * unit, unit))
+
+    return expect
+
+
+def exact_posteriors(case: Case, index: int) -> Floats:
+    return np.asarray(case.about(index, "posteriors", lambda lattice: lattice.posteriors))
+
+
+ALPHA = Check("alpha", "The forward table", each_sequence("log_alpha", partial(_expect_log_table, "alpha")))
+BETA = Check("beta", "The backward table", each_sequence("log_beta", partial(_expect_log_table, "beta")))
+POSTERIORS = Check(
+    "posteriors",
+    "Each state's probability at each step, given the whole sequence",
+    each_sequence("posteriors", expect_probabilities("posteriors", lambda lattice: lattice.posteriors)),
+)
+EXPECTED_TRANSITIONS = Check(
+    "expected_transitions",
+    "How often each transition is expected to be taken",
+    each_sequence(
+        "expected_transitions",
+        expect_probabilities("expected_transitions", lambda lattice: lattice.expected_transitions),
+    ),
+)
+FILTER = Check(
+    "filter",
+    "Each state's probability, given the observations so far",
+    each_sequence("filter", expect_probabilities("filtered", Lattice.filtered)),
+    on_request,
+)
+FIXED_LAG = Check(
+    "fixed_lag",
+    f"Each state's probability, given {LAG} more observations",
+    each_sequence("fixed_lag", expect_probabilities("lagged", lambda lattice: lattice.fixed_lag(LAG)), LAG),
+    on_request,
+)

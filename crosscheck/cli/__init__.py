@@ -1,0 +1,44 @@
+"""Thin commands. Each imports its machinery only when it runs, so that --help is quick."""
+
+import signal
+import sys
+
+import typer
+
+from crosscheck.cli import export, fuzz, listing, run, validate
+from crosscheck.errors import CrosscheckError
+
+app = typer.Typer(
+    help="Hidden Markov model implementations side by side, judged by an exact referee.\n\n"
+    "Exit status: 0 clean; 1 a new wrong answer, error or regression; 2 bad usage or input; "
+    "3 could not run, or nothing was compared.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run.run)
+app.command()(validate.validate)
+app.command()(fuzz.fuzz)
+app.command()(export.export)
+app.command("list")(listing.list_names)
+
+
+def main() -> None:
+    # As an exception, so that the workers are stopped on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="crosscheck")
+    except CrosscheckError as error:
+        from crosscheck.report.text import printable
+
+        typer.echo(printable(str(error)), err=True)
+        sys.exit(error.exit_status)
+    except Exception:
+        import traceback
+
+        # Left alone, Python would exit with 1, which here accuses the implementation under test.
+        traceback.print_exc()
+        typer.echo("crosscheck itself failed. This says nothing about the implementations.", err=True)
+        sys.exit(3)

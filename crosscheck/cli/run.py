@@ -1,0 +1,26 @@
+from crosscheck.cli import options
+
+
+def run(
+    targets: options.Targets = None,
+    python: options.Python = None,
+    out: options.Out = options.DEFAULT_OUT,
+    checks: options.Checks = None,
+    fixtures: options.FixtureIds = None,
+    tiers: options.Tiers = None,
+    full: options.Full = False,
+    source: options.FixtureSource = None,
+    known: options.Known = None,
+    write_known: options.WriteKnown = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Compare the libraries side by side, and say which is right."""
+    from crosscheck.cli.console import finish, known_findings, progress_bar
+    from crosscheck.runs.suite import Suite, run_suite
+    from crosscheck.targets.registry import select_targets
+
+    suite = Suite.select(checks or (), fixtures or (), tiers or (), full, source)
+    accepted = known_findings(known, may_be_new=write_known)
+    with progress_bar() as progress:
+        result = run_suite(select_targets(targets or (), python), suite, accepted, timeout, progress)
+    finish(result, out, write_known)

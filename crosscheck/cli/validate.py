@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crosscheck.cli import options
+from crosscheck.errors import InputError
+
+TEMPLATE = Path(__file__).parent.parent / "adapters" / "template.py.txt"
+
+
+def validate(
+    adapter: Annotated[Path | None, typer.Argument(metavar="ADAPTER.py", show_default=False)] = None,
+    template: Annotated[bool, typer.Option("--template", help="Write a commented adapter to start from.")] = False,
+    command: Annotated[str | None, typer.Option(help="A program that speaks the protocol, in an adapter's place.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on the extreme tier too.")] = False,
+    python: options.Python = None,
+    out: options.Out = options.DEFAULT_OUT,
+    checks: options.Checks = None,
+    fixtures: options.FixtureIds = None,
+    tiers: options.Tiers = None,
+    full: options.Full = False,
+    source: options.FixtureSource = None,
+    known: options.Known = None,
+    write_known: options.WriteKnown = None,
+    timeout: options.Timeout = None,
+) -> None:
+    """Check your own implementation, name its mistakes, and find the smallest input that shows each.
+
+    The adapter runs with your own rights: validate only code that you trust.
+    """
+    if template:
+        return _write_template(adapter or Path("adapter.py"))
+    if (adapter is None) == (command is None):
+        raise InputError("Give either an adapter file or --command. `crosscheck validate --template` writes an adapter.")
+
+    from crosscheck.cli.console import finish, known_findings, progress_bar
+    from crosscheck.runs.suite import Suite, run_validation
+    from crosscheck.targets.registry import adapter_target, command_target
+
+    target = adapter_target(adapter, python) if command is None else command_target(command)
+    suite = Suite.select(checks or (), fixtures or (), tiers or (), full, source)
+    accepted = known_findings(known, may_be_new=write_known)
+    with progress_bar() as progress:
+        result = run_validation(target, suite, strict, accepted, timeout, progress)
+    return finish(result, out, write_known)
+
+
+def _write_template(path: Path) -> None:
+    from crosscheck.files import write_files
+
+    if path.exists():
+        raise InputError(f"{path} is already there. Name another file: crosscheck validate --template NEW.py")
+    write_files({path: TEMPLATE.read_bytes()})
+    typer.echo(f"Wrote {path}. Call your code from it, then run: crosscheck validate {path}")

@@ -1,0 +1,1 @@
+"""From failures to findings: group them by cause, name the cause, and find the smallest input that shows it."""

@@ -1,0 +1,116 @@
+"""Mistakes in floating point."""
+
+from typing import Any
+
+import numpy as np
+
+from crosscheck.findings.mistakes.textbook import BACKWARD, FORWARD, Mistake, each
+
+FLOORS = (
+    *(10.0**-n for n in (10, 300, 12, 3, 4, 5, 6, 7, 8, 9, 14, 15, 16, 20, 30, 32, 50, 100, 200, 308)),
+    *(float(value) for dtype in (np.float64, np.float32) for value in (np.finfo(dtype).eps, np.finfo(dtype).tiny)),
+)
+SENTINELS = (-1e9, -1e10, -100.0, -999.0, -1e3, -1e4, -1e5, -1e6, -1e8, -1e18, -1e20, -1e30, -1e100, -3.14e100, -1e300)
+
+
+class NoScaling(Mistake):
+    """Plain probabilities shrink at every step, and reach zero after some hundreds."""
+
+    id = "no-scaling"
+    title = "probabilities are multiplied without scaling, and underflow"
+    fix = "Work in log space, or divide each step by its sum and add up the logs of those sums."
+
+    def arrive(self, before: Any, moves: Any, densities: Any, t: int) -> Any:
+        return _as_a_float(super().arrive(before, moves, densities, t))
+
+    def depart(self, after: Any, moves: Any, densities: Any, t: int) -> Any:
+        return _as_a_float(super().depart(after, moves, densities, t))
+
+    def extend(self, before: Any, moves: Any, density: Any) -> tuple[Any, Any]:
+        scores = _as_a_float(before[:, None] + moves)
+        return _as_a_float(scores.max(axis=0) + density), self.argmax(scores)
+
+    def normalised(self, joint: Any, alpha: Any) -> Any:
+        return super().normalised(_as_a_float(joint), alpha)
+
+
+def _as_a_float(logs: Any, dtype: Any = np.float64) -> Any:
+    """What is left of these logs once their probabilities have been held in a float."""
+    return np.log(np.exp(logs).astype(dtype).astype(float))
+
+
+class LostMass(Mistake):
+    """Each step is scaled by one common factor, so a state that falls 745 nats behind (104 in float32) becomes zero.
+
+    If nothing leads back into it, it stays lost, even when later observations show that it was the right one.
+    """
+
+    id = "lost-mass"
+    title = "a state far behind the leader underflows, and is lost for good"
+    fix = "Keep the recursion in log space, with a logsumexp for each state."
+    operations = (*FORWARD, *BACKWARD)
+    variants = [{"held_in": dtype, "held_as_logs": logs} for dtype in (np.float64, np.float32) for logs in (False, True)]
+    held_in: Any
+    held_as_logs: bool
+
+    def _scaled(self, logs: Any) -> Any:
+        return _as_a_float(logs - logs.max(), self.held_in) + logs.max() if logs.max() > -np.inf else logs
+
+    def arrive(self, before: Any, moves: Any, densities: Any, t: int) -> Any:
+        column = super().arrive(self._scaled(before), moves, densities, t)
+        return column if self.held_as_logs else self._scaled(column)
+
+    def depart(self, after: Any, moves: Any, densities: Any, t: int) -> Any:
+        return super().depart(self._scaled(after + densities[t + 1]), moves, np.zeros((t + 2, 1)), t)
+
+
+class Floored(Mistake):
+    """Zero and tiny probabilities are raised to a fixed value, so enough evidence buys a forbidden move."""
+
+    id = "floored-probabilities"
+    title = "zeros are floored, or log 0 is a finite number"
+    fix = "Let log 0 be -inf: it is exact, and sums and maxima handle it."
+    variants = [
+        *({"floor": floor, "floor_rule": rule} for floor in FLOORS for rule in ("add", "max", "zeros")),
+        *({"floor": sentinel, "floor_rule": "sentinel"} for sentinel in SENTINELS),
+    ]
+    floor: float
+    floor_rule: str
+
+    def log(self, probabilities: Any) -> Any:
+        if self.floor_rule == "sentinel":
+            return np.where(probabilities == 0, self.floor, super().log(probabilities))
+        if self.floor_rule == "zeros":
+            return super().log(np.where(probabilities == 0, self.floor, probabilities))
+        return super().log((np.add if self.floor_rule == "add" else np.maximum)(probabilities, self.floor))
+
+
+class LogOfZeroIsZero(Mistake):
+    """Where a probability is zero its log is skipped, which makes the impossible certain."""
+
+    id = "log-of-zero-is-zero"
+    title = "log 0 is taken as 0"
+    fix = "Let log 0 be -inf."
+
+    def log(self, probabilities: Any) -> Any:
+        return super().log(np.where(probabilities == 0, 1, probabilities))
+
+
+class Float32(Mistake):
+    """Seven digits cannot split near ties, and long sums drift."""
+
+    id = "float32-inside"
+    title = "the arithmetic is float32"
+    fix = 'Compute in float64, or declare DTYPE = "float32" to be judged at that precision.'
+    variants = each("rounds_logs", True, False)
+    rounds_logs: bool
+
+    def log(self, probabilities: Any) -> Any:
+        single = np.float32
+        return super().log(probabilities).astype(single) if self.rounds_logs else super().log(probabilities.astype(single))
+
+    def argmax(self, scores: Any) -> Any:
+        # Here the ties are the symptom, so they excuse nothing.
+        best = super().argmax(scores)
+        self.met_a_tie = False
+        return best

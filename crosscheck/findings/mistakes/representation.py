@@ -1,0 +1,53 @@
+"""Right answers in another form. These are slips in the adapter, and the smoke test looks for them."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crosscheck.findings.mistakes.textbook import SCORES
+
+LOG_TABLES = ("log_alpha", "log_beta")
+TABLES = ("posteriors", "filter", *LOG_TABLES)
+PATHS = ("viterbi", "posterior_decode")
+
+
+class Representation(NamedTuple):
+    """`undo` turns an answer in this form into the form that is asked for."""
+
+    operations: tuple[str, ...]
+    what: str
+    change: str
+    undo: Callable[[Any], Any]
+
+
+def _floats(value: Any) -> Any:
+    return np.array(value, dtype=float)
+
+
+def _on_logs(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """For a log value, or the score beside a path."""
+
+    def undo(value: Any) -> Any:
+        is_pair = isinstance(value, list) and isinstance(value[0], list) and not isinstance(value[-1], list)
+        return [value[0], convert(_floats(value[1]))] if is_pair else convert(_floats(value))
+
+    return undo
+
+
+def _from_one(value: Any) -> Any:
+    return [_floats(value[0]) - 1, value[1]] if isinstance(value[0], list) else _floats(value) - 1
+
+
+LOGS = ("log_likelihood", *LOG_TABLES, *PATHS)
+REPRESENTATIONS = [
+    Representation(LOGS, "logs in base 2", "multiply by math.log(2)", _on_logs(lambda x: x * math.log(2))),
+    Representation(LOGS, "logs in base 10", "multiply by math.log(10)", _on_logs(lambda x: x * math.log(10))),
+    Representation(LOGS, "negated logs", "change the sign", _on_logs(np.negative)),
+    Representation(LOGS, "plain probabilities where logs belong", "take their natural log", _on_logs(np.log)),
+    Representation((*SCORES[1:], "posteriors", "filter"), "logs where plain probabilities belong", "take np.exp", _on_logs(np.exp)),
+    Representation(PATHS, "1-based states", "subtract 1, so that the first state is 0", _from_one),
+    Representation(PATHS, "(score, path)", "return (path, score)", lambda value: value[::-1] if isinstance(value[1], list) else None),
+    Representation(TABLES, "a (K, T) table", "transpose it with .T, to have one row a step", lambda value: _floats(value).T),
+]

@@ -1,0 +1,152 @@
+"""Run a set of mistakes on the call that a target was given, and see whether the same answer comes out."""
+
+import inspect
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from crosscheck.checks.expectation import Expectation, Malformed, as_array
+from crosscheck.checks.manners import Manner
+from crosscheck.findings.mistakes import MISTAKES
+from crosscheck.findings.mistakes.textbook import EVERYTHING, Mistake, Textbook
+from crosscheck.runs.trial import Exchange, Trial
+from crosscheck.targets.protocol import Answer
+from crosscheck.targets.worker.model import Model, as_sequence
+from crosscheck.targets.worker.wire import encode
+
+Outcome = Literal["same", "different", "tie"]
+# How pure Python reports what numpy calls NaN or -inf.
+ARITHMETIC_ERRORS = ("ZeroDivisionError", "FloatingPointError", "ValueError: math domain", "ValueError: expected a positive")
+LOOKUP_ERRORS = ("IndexError", "KeyError", "ValueError", "LinAlgError")
+
+
+class Variant(NamedTuple):
+    mistake: type[Mistake]
+    number: int
+
+
+class Hypothesis(NamedTuple):
+    variants: tuple[Variant, ...] = ()
+    styles: frozenset[str] = frozenset()  # the names of Textbook's styles that are switched over
+
+    @property
+    def ids(self) -> frozenset[str]:
+        return frozenset(variant.mistake.id for variant in self.variants)
+
+    def plus(self, *variants: Variant) -> "Hypothesis":
+        return Hypothesis((*self.variants, *variants), self.styles)
+
+
+def variants_of(mistake: type[Mistake]) -> list[Variant]:
+    return [Variant(mistake, number) for number in range(len(mistake.variants))]
+
+
+def explanation_of(cause: str) -> str:
+    return " ".join(inspect.cleandoc(MISTAKES[cause].__doc__ or "").split())
+
+
+@cache
+def _implementation(hypothesis: Hypothesis) -> type[Textbook]:
+    attributes = {style: not getattr(Textbook, style) for style in hypothesis.styles}
+    for mistake, number in hypothesis.variants:
+        attributes |= mistake.variants[number]
+    return type("Replay", (*(variant.mistake for variant in hypothesis.variants), Textbook), attributes)
+
+
+@dataclass(eq=False)
+class Evidence:
+    """One answer that a hypothesis has to account for."""
+
+    trial: Trial
+    exchange: Exchange
+    _outcomes: dict[Hypothesis, Outcome] = field(default_factory=dict)
+
+    @property
+    def failed(self) -> bool:
+        return self.exchange.judgement.failed
+
+    @property
+    def operation(self) -> str:
+        return self.exchange.question.call.operation
+
+    @cached_property
+    def cost(self) -> int:
+        shape = self.exchange.question.call.shape
+        return shape.steps + shape.work // 200 + shape.states * shape.symbols // 50 + 4 * shape.sequences
+
+    def outcome(self, hypothesis: Hypothesis) -> Outcome:
+        if hypothesis not in self._outcomes:
+            replay = _implementation(hypothesis)(self._model)
+            same = self._matches(self._run(replay))
+            self._outcomes[hypothesis] = "same" if same else "tie" if replay.met_a_tie and self._is_path else "different"
+        return self._outcomes[hypothesis]
+
+    def is_changed_by(self, before: Hypothesis, after: Hypothesis) -> bool:
+        first, second = (self._run(_implementation(hypothesis)(self._model)) for hypothesis in (before, after))
+        return first != second and not (first is not None and self._expectation.same(first, second))
+
+    def _run(self, replay: Textbook) -> Any:
+        """None when the replay raises."""
+        try:
+            with np.errstate(all="ignore"):
+                return encode(getattr(replay, self.operation)(*self._arguments))
+        except (ArithmeticError, LookupError, ValueError, NotImplementedError):
+            return None
+
+    def _matches(self, replayed: Any) -> bool:
+        answer, found = self.exchange.answer, self.exchange.judgement
+        if answer.outcome == "raised":
+            if not self.failed:
+                return True  # where raising is allowed, it says nothing of the mistake
+            if replayed is None:
+                return answer.message.startswith(LOOKUP_ERRORS)
+            broke_down = any(f"'{word}'" in str(replayed) for word in ("nan", "-inf"))
+            return broke_down and answer.message.startswith(ARITHMETIC_ERRORS)
+        if replayed is None:
+            return False
+        if found.symptom == "shape":
+            return self._same_misshapen(replayed, answer.value)
+        if not (found.symptom.startswith("NaN") or self._expectation.same(replayed, answer.value)):
+            return False
+        # same() passes over the entries that the data leave open, so NaN and invalid rows are compared by kind.
+        kinds = [judged.symptom.partition(" ")[0] for judged in (found, self._expectation.judge(Answer("returned", replayed)))]
+        return kinds[0] == kinds[1] or not {"NaN", "invalid"} & set(kinds)
+
+    def _same_misshapen(self, replayed: Any, value: Any) -> bool:
+        try:
+            mine, theirs = self._expectation.read(replayed), self._expectation.read(value)
+            pairs = [(as_array(mine.get(name), name, None), as_array(theirs[name], name, None)) for name in theirs]
+        except Malformed:
+            return False
+        return all(one.shape == other.shape and np.allclose(one, other, rtol=1e-9, atol=0) for one, other in pairs)
+
+    @property
+    def _is_path(self) -> bool:
+        return "path" in self._expectation.parts and self.exchange.answer.outcome == "returned"
+
+    @cached_property
+    def _expectation(self) -> Expectation:
+        return self.exchange.question.expectation(self.trial.declaration.dtype)
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model(self.exchange.question.call.model)
+
+    @cached_property
+    def _arguments(self) -> list[Any]:
+        call = self.exchange.question.call
+        sequences = [as_sequence(sequence, self._model) for sequence in call.sequences]
+        return [sequences[0] if "sequence" in call.arguments else sequences, *list(call.arguments.values())[1:]]
+
+
+def evidence_in(trial: Trial) -> list[Evidence]:
+    """The answers to calls that can be replayed."""
+    return [
+        Evidence(trial, exchange)
+        for exchange in trial.exchanges
+        if (call := exchange.question.call).operation in EVERYTHING and not (call.options or call.shape.has_missing)
+        if exchange.answer.outcome in ("returned", "raised") and not isinstance(exchange.question, Manner)
+        if exchange.judgement.verdict not in ("inconclusive", "unsupported")
+    ]

@@ -1,0 +1,74 @@
+"""Find the smallest input on which a target still fails in the same way."""
+
+from collections.abc import Callable, Sequence
+
+from crosscheck.checks.case import Case, NoRightAnswer
+from crosscheck.checks.paths import has_clear_winner
+from crosscheck.checks.tolerances import IllConditioned
+from crosscheck.findings.simplify import simpler, tiny_models
+from crosscheck.fixtures.schema import Fixture
+from crosscheck.runs.trial import Trial
+from crosscheck.targets.connection import Connection
+
+# Budgets, in steps times states squared, so that the outcome does not depend on the machine's speed.
+WORK_BUDGET = 150_000
+WORK_A_TRY = 500
+WORK_A_CRASH = 15_000
+LONG = 24
+
+
+def size(trial: Trial) -> tuple[bool, int, int]:
+    shape = trial.fixture.shape
+    return trial.fixture.tier == "extreme", shape.steps + 2 * shape.states + shape.features, shape.symbols
+
+
+def has_unique_answer(trial: Trial) -> bool:
+    if trial.check.id != "viterbi":
+        return True
+    try:
+        trial.case.require_possible()
+        return all(has_clear_winner(trial.case, n, trial.declaration.dtype) for n in range(len(trial.questions)))
+    except (NoRightAnswer, IllConditioned):
+        return False
+
+
+class Shrinker:
+    def __init__(self, connection: Connection, same_failure: Callable[[Trial], bool]) -> None:
+        self._connection = connection
+        self._same_failure = same_failure
+        self._budget = WORK_BUDGET
+        self._tried: set[str] = set()
+
+    def shrink(self, failing: Sequence[Trial]) -> Trial:
+        candidates = sorted(failing, key=size)
+        best = next((trial for trial in candidates[:5] if has_unique_answer(trial)), candidates[0])
+        fixture = best.fixture
+        if fixture.options or fixture.invalid or best.judgement.symptom in ("timed out", "distribution"):
+            return best
+        if any(trial.fixture.tier == "core" and trial.fixture.family == "categorical" for trial in failing):
+            tiny = (self._attempt(best, candidate) for candidate in tiny_models(fixture))
+            best = next(filter(None, tiny), best)
+        best = self._bisect(best)
+        while smaller := next(filter(None, (self._attempt(best, each) for each in simpler(best.fixture))), None):
+            best = smaller
+        return best
+
+    def _bisect(self, best: Trial) -> Trial:
+        """The shortest failing prefix, taking it that longer ones fail too."""
+        whole = best.fixture
+        passes, fails = 0, whole.shape.longest
+        while fails - passes > 1 and whole.shape.longest > LONG:
+            middle = (passes + fails) // 2
+            shorter = self._attempt(best, whole.changed(sequences=[steps[:middle] for steps in whole.sequences]))
+            passes, fails, best = (passes, middle, shorter) if shorter else (middle, fails, best)
+        return best
+
+    def _attempt(self, best: Trial, fixture: Fixture) -> Trial | None:
+        cost = WORK_A_TRY + fixture.shape.work
+        if fixture.content_hash in self._tried or cost > self._budget:
+            return None
+        self._tried.add(fixture.content_hash)
+        trial = Trial(Case(fixture), best.check, best.declaration).collect(self._connection.ask).judge()
+        outcomes = {exchange.answer.outcome for exchange in trial.exchanges}
+        self._budget -= WORK_BUDGET if "timed out" in outcomes else WORK_A_CRASH if "crashed" in outcomes else cost
+        return trial if trial.failed and self._same_failure(trial) and has_unique_answer(trial) else None

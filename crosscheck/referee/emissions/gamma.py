@@ -1,0 +1,45 @@
+import numpy as np
+from flint import arb, ctx
+
+from crosscheck.referee.balls import Balls, Imprecise, power
+from crosscheck.referee.emissions.base import IndependentFeatures, Observation, itself, one, weighted_sum
+from crosscheck.referee.rules import Estimate, Rules
+
+# With a smaller gap the values are equal to every digit of a float, and no finite shape fits them.
+SMALLEST_GAP = arb(2) ** -110
+
+
+class Gamma(IndependentFeatures):
+    def density(self, x: arb, k: int, d: int) -> arb:
+        shape: arb = self.parameters["shapes"][k, d]
+        rate: arb = self.parameters["rates"][k, d]
+        return rate**shape * power(x, shape - 1) * (-rate * x).exp() / shape.gamma()
+
+    def refit(self, observations: list[Observation], weights: Balls, rules: Rules) -> dict[str, Estimate]:
+        if "rates" in rules.frozen and "shapes" not in rules.frozen:
+            raise NotImplementedError("the referee does not fit gamma shapes to frozen rates")
+        mass, sums, logs = (weighted_sum(observations, weights, statistic) for statistic in (one, itself, arb.log))
+        shapes, rates = self.parameters["shapes"].copy(), self.parameters["rates"].copy()
+        for cell in zip(*np.nonzero(~(mass == 0)), strict=True):
+            mean = sums[cell] / mass[cell]
+            if "shapes" not in rules.frozen:
+                shapes[cell] = _shape(mean.log() - logs[cell] / mass[cell])
+            rates[cell] = shapes[cell] / mean if shapes[cell].is_finite() else shapes[cell]
+        return {"shapes": Estimate(shapes, mass), "rates": Estimate(rates, mass)}
+
+
+def _shape(gap: arb) -> arb:
+    """Solve log(a) - digamma(a) = gap by Newton's method, then prove the root by a change of sign."""
+    if gap < SMALLEST_GAP:
+        return arb("inf")
+
+    def excess(a: arb) -> arb:
+        return a.log() - a.digamma() - gap
+
+    a = (1 / (2 * gap)).mid()  # below the root, from where the steps rise steadily
+    for _ in range(ctx.prec.bit_length() + 6):
+        a = (a - excess(a) / (1 / a - arb(2).zeta(a))).mid()
+    margin = (8 * a**2 * gap.rad() + a * arb(2) ** (-ctx.prec * 3 // 4)).mid()
+    if not excess(a - margin) > 0 > excess(a + margin):
+        raise Imprecise
+    return (a - margin).union(a + margin)

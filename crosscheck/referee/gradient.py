@@ -1,0 +1,33 @@
+"""The gradient of the log-likelihood by finite differences, with a step far below a float's last digit."""
+
+import numpy as np
+from flint import arb, ctx
+
+from crosscheck.referee.balls import Balls
+from crosscheck.referee.problem import Problem
+
+
+def gradient(problem: Problem) -> dict[str, Balls]:
+    """Each entry is a free variable; a covariance moves together with its mirror image, and they share the slope."""
+
+    def quotient(name: str, cell: tuple[int, ...], step: arb) -> arb:
+        symmetric = name == "covariances" and model.emission.covariance_type in ("full", "tied")
+        moved = model.parameters[name].copy()
+        moved[cell] += step / 2
+        moved[(*cell[:-2], cell[-1], cell[-2]) if symmetric else cell] += step / 2
+        return ((problem.under(model.updated({name: moved})).log_likelihood() - base).exp() - 1) / step
+
+    def slope(name: str, cell: tuple[int, ...]) -> arb:
+        if not (value := model.parameters[name][cell]).is_zero():
+            return quotient(name, cell, step * abs(value))
+        # A zero gives no scale, so two steps must agree; until they do, the ball is wide and the precision rises.
+        return quotient(name, cell, step).union(quotient(name, cell, step / 2))
+
+    step = arb(2) ** -(ctx.prec * 3 // 4)
+    with ctx.workprec(2 * ctx.prec):
+        model = problem.model.updated({})  # drops what was cached at the lower precision
+        base = problem.under(model).log_likelihood()
+        return {
+            name: np.reshape(np.array([slope(name, cell) for cell in np.ndindex(table.shape)]), table.shape)
+            for name, table in model.parameters.items()
+        }

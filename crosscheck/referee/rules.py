@@ -1,0 +1,41 @@
+"""What an M-step is asked to do, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crosscheck.referee.balls import ZERO, Balls
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The defaults are plain maximum likelihood."""
+
+    frozen: frozenset[str] = frozenset()
+    pseudocounts: dict[str, Any] = field(default_factory=dict)
+    mean: Any = ZERO
+    mean_weight: Any = ZERO
+    scatter: Any = ZERO
+    scatter_weight: Any = ZERO
+    variance_floor: float = 0.0
+    about_previous_mean: bool = False
+    learns_end: bool = False
+
+
+class Estimate(NamedTuple):
+    """New values, and for each the expected count that it rests on."""
+
+    value: Balls
+    mass: Balls
+
+
+def ratio(numerator: Any, mass: Any, old: Balls) -> Estimate:
+    """numerator / mass; where there is no mass, the old value."""
+    numerator, mass = np.broadcast_to(numerator, old.shape), np.broadcast_to(mass, old.shape)
+    divide = np.frompyfunc(lambda top, bottom, kept: kept if bottom == 0 else top / bottom, 3, 1)
+    return Estimate(divide(numerator, mass, old), mass)
+
+
+def proportions(counts: Balls, old: Balls) -> Estimate:
+    return ratio(counts, counts.sum(axis=-1, keepdims=True), old)

@@ -1,0 +1,1 @@
+"""One module a format. Each reads a run's record, and starts no library."""

@@ -1,0 +1,140 @@
+"""The summary in a terminal. Everything that a user or a library wrote goes through `Text`, never through markup."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from crosscheck.report.text import by_cause, cells, conclusion, counted, describe_input, printable, with_version
+from crosscheck.runs.record import Finding, Result, Run, tally
+
+STYLES = {"pass": "green", "convention": "cyan", "known": "yellow", "wrong": "bold red", "error": "bold red"}
+LEGEND = "ok N: all N pass   ~ N: by a named convention   n/N: n fail (! new)   -: not offered"
+TRACEBACK_LINES = 9
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def summary(run: Run, out: Path | None = None) -> RenderableType:
+    return Group(*(_validation(run, out) if run.kind == "validate" else _comparison(run, out)), *_closing(run, out))
+
+
+def _comparison(run: Run, out: Path | None) -> Iterator[RenderableType]:
+    libraries = ", ".join(dict.fromkeys(map(with_version, run.targets)))
+    yield plain(f"{libraries} on {counted(len(run.fixtures), 'fixture')} ({run.selection.describe()})", "bold")
+    yield from _matrix(run)
+    groups = by_cause(run)
+    if known := [group for group in groups if group[0].known]:
+        yield plain(f"\n{counted(len(known), 'known finding')}, silently wrong ones first:", "bold")
+        for first, *others in known:
+            library = first.target if not others else first.target.partition("-")[0]
+            yield plain(f"  {library:<19} ") + plain(f"{first.verdict}  ", STYLES["known"]) + plain(first.title)
+    for first, *others in (group for group in groups if not group[0].known):
+        names = ", ".join(finding.target for finding in (first, *others))
+        yield plain(f"\nNEW  {names}: {first.verdict} in {_affected(first)}", STYLES[first.verdict])
+        yield _details(first, out)
+
+
+def _matrix(run: Run) -> Iterator[RenderableType]:
+    grouped, names = cells(run.results), [target.name for target in run.targets]
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1), header_style="bold")
+    table.add_column("", no_wrap=True)
+    for name in names:
+        library, _, variant = name.partition("-")
+        table.add_column(plain(f"{library}\n{variant}"), justify="right", min_width=8, overflow="ellipsis")
+    alone: dict[str, list[str]] = {}
+    for check in run.checks:
+        offered = [name for name in names if (check, name) in grouped]
+        all_pass = all(result.verdict == "pass" for name in offered for result in grouped[check, name])
+        if len(offered) == 1 < len(names) and all_pass:
+            alone.setdefault(offered[0], []).append(check)
+        elif offered:
+            table.add_row(check, *(_cell(grouped.get((check, name), [])) for name in names))
+    yield table
+    yield plain(LEGEND, "dim")
+    for name, checks in alone.items():
+        yield plain(f"Only {name} offers, and passes: {', '.join(checks)}.")
+
+
+def _cell(results: list[Result]) -> Text:
+    counts = tally(results)
+    judged = len(results) - counts["inconclusive"]
+    if failures := [result for result in results if result.failed]:
+        new = not all(result.known for result in failures)
+        return plain(f"{'!' * new}{len(failures)}/{judged}", STYLES["wrong" if new else "known"])
+    if not judged:
+        return plain("?" if results else "-", "dim")
+    return plain(f"~ {judged}", STYLES["convention"]) if counts["convention"] else plain(f"ok {judged}", STYLES["pass"])
+
+
+def _validation(run: Run, out: Path | None) -> Iterator[RenderableType]:
+    (target,) = run.targets
+    traits = [", ".join(target.families), target.dtype, *(f"declared limit: {limit}" for limit in target.limits)]
+    yield plain(f"{target.name} ({'; '.join(traits)})", "bold")
+    yield plain(f"Selection: {run.selection.describe()}\n", "dim")
+    deciding = [finding for finding in run.findings if run.strict or not finding.is_limit]
+    grouped = cells(result for result in run.results if run.strict or result.tier != "extreme")
+    for check in (check for check in run.checks if (check, target.name) in grouped):
+        yield from _check_line(run, check, grouped[check, target.name])
+        for finding in deciding:
+            if finding.example_check == check:
+                yield _details(finding, out)
+            elif check in finding.checks:
+                yield plain(f"  As under {finding.example_check}: {finding.title}.")
+    if limits := [finding for finding in run.findings if finding not in deciding]:
+        yield plain("\nLimits, on extreme input only (they fail under --strict):", "bold")
+        for finding in limits:
+            yield plain(f"  {_affected(finding)}: {finding.title}")
+    offered = {check for check, _ in cells(run.results)}
+    reasons = (r for r in run.results if r.verdict == "unsupported" and r.check in offered and not r.message.startswith("no "))
+    for message in dict.fromkeys(result.message for result in reasons if not result.message.startswith("declared")):
+        yield plain(f"Not judged: {message}", "dim")
+
+
+def _check_line(run: Run, check: str, results: list[Result]) -> Iterator[Text]:
+    counts = tally(results)
+    judged, failing = len(results) - counts["inconclusive"], counts["wrong"] + counts["error"]
+    verdict = next(verdict for verdict in ("wrong", "error", "convention", "pass", "inconclusive") if counts[verdict])
+    if failing and not any(map(run.decides, results)):
+        verdict = "known"
+    word = verdict.upper() if verdict in ("wrong", "error") else "pass" if verdict == "convention" else verdict
+    unsure = f", {counts['inconclusive']} inconclusive" if counts["inconclusive"] else ""
+    yield Text.assemble(f"{check:<21}", (f"{word:<6}", STYLES.get(verdict, "")), f"{failing or judged:>4} of {judged}{unsure}")
+    for name, meaning in run.conventions.items():
+        if any(name in result.convention for result in results):
+            yield plain(f"  Convention {name}: {meaning}.", STYLES["convention"])
+
+
+def _affected(finding: Finding) -> str:
+    return ", ".join(f"{check} ({count})" for check, count in finding.checks.items())
+
+
+def _details(finding: Finding, out: Path | None) -> RenderableType:
+    if finding.cause:
+        evidence = f" ({finding.evidence[0].lower()}{finding.evidence[1:].rstrip('.')})" if finding.evidence else ""
+        lines = [f"{'Known' if finding.known else 'Likely mistake'}: {finding.title}{evidence}.", finding.explanation]
+    else:
+        lines = [f"Unexplained: {finding.title.rstrip('.')}. {finding.evidence}"]
+    lines.append(finding.fix and f"Fix: {finding.fix}")
+    lines.append(f"Smallest case: {describe_input(finding.example)}: {finding.message}.")
+    lines += finding.traceback.rstrip().splitlines()[-TRACEBACK_LINES:]
+    if out and finding.script:
+        lines.append(f"Reproduce: python {out / 'findings' / finding.script_name}")
+    return plain("\n".join(f"  {line}" for line in lines if line))
+
+
+def _closing(run: Run, out: Path | None) -> Iterator[RenderableType]:
+    yield plain("")
+    for stale in run.stale:
+        cases = ", ".join(stale.cases[:3]) + (", ..." if len(stale.cases) > 3 else "")
+        yield plain(f"Stale: {stale.cause} no longer shows in {stale.target} as listed ({cases}).", "yellow")
+    for name in run.unchecked_targets:
+        reason = next((result.message for result in run.results if result.target == name and result.message), "")
+        yield plain(f"Nothing was checked for {name}: {reason or 'no check applies'}.", "yellow")
+    yield plain(conclusion(run), STYLES["wrong" if run.exit_status else "pass"])
+    if out:
+        yield plain(f"Report: {out / 'report.html'}")

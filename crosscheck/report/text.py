@@ -1,0 +1,86 @@
+"""Wording that the formats share."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+from crosscheck.fixtures.schema import Json
+from crosscheck.runs.record import Finding, Result, Run, TargetRecord
+
+LONGEST_TABLE = 150
+# Control characters, which could move a terminal's cursor or break XML, and halves of surrogate pairs.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def with_version(target: TargetRecord) -> str:
+    return f"{target.library or target.name} {target.version or ''}".strip()
+
+
+def plain_number(value: Any) -> str:
+    """Small fractions as fractions."""
+    if isinstance(value, list):
+        return "[" + ", ".join(map(plain_number, value)) + "]"
+    if not isinstance(value, float):
+        return "missing" if value is None else str(value)
+    fraction = Fraction(value).limit_denominator(12)
+    return str(fraction) if fraction and abs(fraction - value) < 1e-15 else f"{value:.15g}"
+
+
+def describe_input(fixture: Json) -> str:
+    """A fixture on one line. A table too long to read is given by its size."""
+
+    def shown(table: Any, noun: str = "row") -> str:
+        text = plain_number(table)
+        return text if len(text) <= LONGEST_TABLE else f"({counted(len(table), noun)})"
+
+    model, sequences = fixture["model"], fixture["sequences"]
+    emission = {("emission" if name == "probs" else name): table for name, table in model["emission"].items()}
+    tables = {**model, **emission}
+    phrases = [f"{name} {shown(table)}" for name, table in tables.items() if isinstance(table, list) and name not in ("states", "symbols")]
+    if len(sequences) == 1:
+        phrases.append(f"sequence {shown(sequences[0], 'step')}")
+    elif sequences:
+        phrases.append(f"sequences {shown(sequences, 'sequence')}")
+    return ", ".join([*phrases, *(f"{name} {value!s:.{LONGEST_TABLE}}" for name, value in fixture.get("options", {}).items())])
+
+
+def cells(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:
+    """The results that were judged, by check and target."""
+    grouped = defaultdict(list)
+    for result in results:
+        if result.verdict != "unsupported":
+            grouped[result.check, result.target].append(result)
+    return dict(grouped)
+
+
+def by_cause(run: Run) -> list[list[Finding]]:
+    """Findings that share a library and a cause, side by side; new before known, silently wrong before raising."""
+    libraries = {target.name: target.library or target.name for target in run.targets}
+    groups = defaultdict(list)
+    for finding in run.findings:
+        groups[libraries[finding.target], finding.cause or finding.title, finding.known].append(finding)
+    return sorted((sorted(group, key=Finding.rank) for group in groups.values()), key=lambda group: group[0].rank())
+
+
+def conclusion(run: Run) -> str:
+    if run.exit_status == 3:
+        return "Nothing was compared."
+    deciding = sum(map(run.decides, run.results))
+    if deciding:
+        return f"{counted(deciding, 'result')} wrong or in error, which no known finding covers."
+    if run.kind == "run":
+        return "No new findings."
+    limits = sum(finding.is_limit and not finding.known for finding in run.findings)
+    known = sum(finding.known for finding in run.findings)
+    remarks = [counted(count, noun) for count, noun in ((limits, "limit"), (known, "known finding")) if count]
+    return f"Passed, with {' and '.join(remarks)}." if remarks else "Passed."

@@ -1,0 +1,1 @@
+"""Putting questions to targets, and the record of what came of it."""

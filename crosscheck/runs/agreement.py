@@ -1,0 +1,45 @@
+"""The targets against each other."""
+
+import itertools
+from collections import defaultdict
+
+from crosscheck.checks.manners import Manner
+from crosscheck.runs.record import Agreement
+from crosscheck.runs.trial import Trial
+from crosscheck.runs.trials import Trials
+
+ANSWERED = ("pass", "convention", "wrong")
+
+
+def agree(first: Trial, second: Trial) -> bool | None:
+    """Whether two targets gave the same answers, at the coarser of their dtypes. None if there is nothing to compare."""
+    dtype = min(first.declaration.dtype, second.declaration.dtype)  # "float32" sorts first
+    theirs = {id(exchange.question): exchange for exchange in second.exchanges}
+    shared = [
+        (mine, other)
+        for mine in first.exchanges
+        if (other := theirs.get(id(mine.question))) and not isinstance(mine.question, Manner)
+        if all(each.judgement.verdict in ANSWERED and each.answer.outcome == "returned" for each in (mine, other))
+    ]
+    same = (mine.question.expectation(dtype).same(mine.answer.value, other.answer.value) for mine, other in shared)
+    return all(same) if shared else None
+
+
+def pairwise_agreement(trials: Trials) -> list[Agreement]:
+    found = []
+    for (one, first), (other, second) in itertools.combinations(trials.items(), 2):
+        theirs = {(trial.fixture.id, trial.check.id): trial for trial in second}
+        outcomes: dict[str, dict[str, bool]] = defaultdict(dict)
+        for trial in first:
+            if (twin := theirs.get((trial.fixture.id, trial.check.id))) and (same := agree(trial, twin)) is not None:
+                outcomes[trial.check.id][trial.fixture.id] = same
+        found += [
+            Agreement(
+                targets=(one.target.name, other.target.name),
+                check=check,
+                compared=len(fixtures),
+                differing=[fixture for fixture, same in fixtures.items() if not same],
+            )
+            for check, fixtures in outcomes.items()
+        ]
+    return found

@@ -1,0 +1,30 @@
+"""Stop waiting for an operation that hangs or crashes on everything past some size."""
+
+from collections import defaultdict
+
+from crosscheck.targets.connection import Connection
+from crosscheck.targets.protocol import Answer, Call
+
+# What one loss costs, out of 1: a hang takes far longer to sit out than a crash.
+COSTS = {"timed out": 1 / 2, "crashed": 1 / 8}
+
+
+class Breaker:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._largest_answered: dict[str, int] = defaultdict(int)
+        self._losses: dict[str, list[tuple[int, float]]] = defaultdict(list)
+
+    def ask(self, call: Call) -> Answer:
+        if self._connection.declaration.objection(call):
+            return self._connection.ask(call)
+        operation, steps = call.operation, max(call.shape.steps, 1)
+        answered = self._largest_answered[operation]
+        if sum(cost for size, cost in self._losses[operation] if answered < size <= steps) >= 1:
+            return Answer("not run", message=f"not run: {operation}() hung or crashed on shorter input")
+        answer = self._connection.ask(call)
+        if answer.outcome in COSTS:
+            self._losses[operation].append((steps, COSTS[answer.outcome]))
+        else:
+            self._largest_answered[operation] = max(answered, steps)
+        return answer

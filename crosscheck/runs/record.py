@@ -1,0 +1,192 @@
+"""run.json: everything that a report or a diff needs, with no library running."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from crosscheck.checks.verdicts import FAILURES, SUCCESSES, VERDICTS, Verdict
+from crosscheck.errors import CannotRun
+from crosscheck.files import read_json
+from crosscheck.fixtures.schema import TIERS, Json, Tier, first_problem
+from crosscheck.targets.worker.wire import encode
+
+FORMAT = 1
+Value = Annotated[Any, BeforeValidator(encode)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="strings")
+
+
+class TargetRecord(Record):
+    name: str
+    library: str | None = None
+    version: str | None = None
+    python: str | None = None
+    packages: dict[str, str] = {}
+    dtype: str = "float64"
+    families: list[str] = []
+    operations: list[str] = []
+    limits: list[str] = []
+    bridges: dict[str, str] = {}
+
+
+class FixtureRecord(Record):
+    id: str
+    hash: str
+    tier: Tier
+    family: str
+    states: int
+    sequences: int
+    steps: int
+    source: str = ""
+    catches: str = ""
+
+
+class Result(Record):
+    target: str
+    fixture: str
+    check: str
+    tier: Tier
+    verdict: Verdict
+    digits: float | None = None
+    message: str = ""
+    place: str = ""  # where the answer is furthest off; `expected` and `actual` are the values there
+    expected: Value = None
+    actual: Value = None
+    symptom: str = ""
+    error: Value = None  # signed and relative, at that place
+    convention: str = ""
+    choice: str = ""  # identifies which of several right answers was given
+    sketch: Value = None  # of a wrong answer: a few sums that move when any of its numbers does
+    cause: str | None = None
+    known: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in FAILURES
+
+
+class Finding(Record):
+    """One cause in one target."""
+
+    target: str
+    cause: str | None
+    title: str
+    explanation: str = ""
+    fix: str = ""
+    evidence: str = ""  # why this cause is named or, when none is, what the failures have in common
+    verdict: Verdict
+    known: bool = False
+    tiers: list[Tier]
+    checks: dict[str, int]  # how many fixtures fail each check
+    example: Json  # a fixture
+    example_check: str
+    message: str  # what goes wrong on the example
+    traceback: str = ""
+    script_name: str = ""
+    script: str = ""
+
+    @property
+    def is_limit(self) -> bool:
+        return self.tiers == ["extreme"]
+
+    def rank(self) -> tuple[bool, int, int, int]:
+        """Sorts new before known, silently wrong before raising, and ordinary input before rare."""
+        return self.known, VERDICTS.index(self.verdict), TIERS.index(self.tiers[0]), -sum(self.checks.values())
+
+
+class Agreement(Record):
+    """Two targets against each other, with no referee, on one check."""
+
+    targets: tuple[str, str]
+    check: str
+    compared: int
+    differing: list[str] = []
+
+
+class Stale(Record):
+    """A known finding that did not show where it is listed."""
+
+    target: str
+    cause: str
+    cases: list[str]
+
+
+class Selection(Record):
+    checks: list[str] = []
+    fixtures: list[str] = []
+    tiers: list[str] = []
+    sources: list[str] = []  # names of the user's own fixture files, when they replace the shipped ones
+    full: bool = False
+
+    def describe(self) -> str:
+        named = {"checks": self.checks, "fixtures": self.fixtures, "tiers": self.tiers, "from": self.sources}
+        phrases = [f"{name} {', '.join(values)}" for name, values in named.items() if values]
+        slow = "" if self.sources else ", slow ones included" if self.full else ", without the slow ones"
+        return ("; ".join(phrases) or "all checks and fixtures") + slow
+
+
+class Run(Record):
+    format: int
+    kind: Literal["run", "validate"] = "run"
+    strict: bool = True  # whether the extreme tier decides the exit status
+    created: str = ""
+    crosscheck: str = ""
+    platform: str = ""
+    selection: Selection = Selection()
+    targets: list[TargetRecord]
+    checks: dict[str, str] = {}  # titles, by id
+    conventions: dict[str, str] = {}  # meanings, by name
+    fixtures: list[FixtureRecord] = []
+    findings: list[Finding]
+    stale: list[Stale] = []
+    agreement: list[Agreement] = []
+    results: list[Result]
+
+    def decides(self, result: Result) -> bool:
+        """Whether this result makes the run fail."""
+        return result.failed and not result.known and (self.strict or result.tier != "extreme")
+
+    @property
+    def unchecked_targets(self) -> list[str]:
+        counted = (r for r in self.results if r.verdict in SUCCESSES or self.decides(r) or r.known)
+        checked = {result.target for result in counted}
+        return [target.name for target in self.targets if target.name not in checked]
+
+    @property
+    def exit_status(self) -> int:
+        if any(map(self.decides, self.results)):
+            return 1
+        nothing_compared = len(self.unchecked_targets) == len(self.targets)
+        return CannotRun.exit_status if nothing_compared else 0
+
+    def to_json(self) -> str:
+        """One result a line, with only the fields that say something."""
+        head = self.model_dump_json(exclude={"results"}).removesuffix("}")
+        results = ",\n".join(result.model_dump_json(exclude_defaults=True) for result in self.results)
+        return f'{head},"results":[\n{results}\n]}}\n'
+
+
+def tally(results: Iterable[Result]) -> Counter[Verdict]:
+    return Counter(result.verdict for result in results)
+
+
+def read_run(path: Path) -> Run:
+    """`path` is a run.json, or the folder that holds one. Any run that cannot be used is exit 3."""
+    path = path / "run.json" if path.is_dir() else path
+    try:
+        content = read_json(path)
+    except ValueError as error:
+        raise CannotRun(str(error)) from None
+    if not isinstance(content, dict) or type(content.get("format")) is not int:
+        raise CannotRun(f"{path} is not a crosscheck run: it has no format number.")
+    if content["format"] > FORMAT:
+        raise CannotRun(f"{path} has format {content['format']}, and this crosscheck reads {FORMAT}. Upgrade it.")
+    try:
+        return Run.model_validate(content)
+    except ValidationError as error:
+        raise CannotRun(f"{path} is not a whole crosscheck run. {first_problem(error)}.") from None

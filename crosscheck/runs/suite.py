@@ -1,0 +1,132 @@
+"""From targets and a selection to a finished run."""
+
+import platform
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from crosscheck.checks import CHECKS, CONVENTIONS, select_checks
+from crosscheck.checks.check import Check
+from crosscheck.errors import CannotRun
+from crosscheck.findings.explain import explain
+from crosscheck.findings.known import KnownFinding, shipped_known
+from crosscheck.findings.smoke import smoke_test
+from crosscheck.fixtures.load import read_fixtures, select_fixtures, shipped_fixtures
+from crosscheck.fixtures.schema import Fixture
+from crosscheck.runs.agreement import pairwise_agreement
+from crosscheck.runs.record import FORMAT, FixtureRecord, Run, Selection, TargetRecord
+from crosscheck.runs.trials import Progress, Trials, connected, run_trials, silent
+from crosscheck.targets.connection import Connection
+from crosscheck.targets.registry import Target
+
+
+@dataclass(frozen=True)
+class Suite:
+    """What to run."""
+
+    fixtures: Sequence[Fixture]
+    checks: Sequence[Check]
+    selection: Selection
+
+    @classmethod
+    def select(
+        cls,
+        checks: Iterable[str] = (),
+        fixtures: Iterable[str] = (),
+        tiers: Iterable[str] = (),
+        full: bool = False,
+        source: Path | None = None,
+    ) -> "Suite":
+        """From the shipped fixtures, or from those in the file or folder `source`."""
+        selection = Selection(checks=[*checks], fixtures=[*fixtures], tiers=[*tiers], full=full)
+        selection.sources = [source.resolve().name] if source else []
+        available = read_fixtures(source) if source else shipped_fixtures()
+        chosen = select_fixtures(available, selection.fixtures, selection.tiers, full)
+        return cls(chosen, select_checks(selection.checks), selection)
+
+
+def run_suite(
+    targets: Sequence[Target],
+    suite: Suite,
+    known: Sequence[KnownFinding] = (),
+    timeout: float | None = None,
+    progress: Progress = silent,
+    **fields: Any,
+) -> Run:
+    """`known` adds to the shipped known findings. `fields` go into the record."""
+    if not any(check.applies_to(fixture) for check in suite.checks for fixture in suite.fixtures):
+        raise CannotRun(f"Nothing to compare: no check applies to any fixture in this selection ({suite.selection.describe()}).")
+    progress("Starting", 0, 1)
+    with connected(targets, timeout) as connections:
+        for connection in connections:
+            if not connection.target.library:
+                smoke_test(connection)
+        trials = run_trials(connections, suite.fixtures, suite.checks, progress)
+        return record(trials, suite, known, progress, **fields)
+
+
+def run_validation(
+    target: Target,
+    suite: Suite,
+    strict: bool = False,
+    known: Sequence[KnownFinding] = (),
+    timeout: float | None = None,
+    progress: Progress = silent,
+) -> Run:
+    return run_suite([target], suite, known, timeout, progress, kind="validate", strict=strict)
+
+
+def record(
+    trials: Trials, suite: Suite, known: Sequence[KnownFinding] = (), progress: Progress = silent, **fields: Any
+) -> Run:
+    """Explain the failures, which needs the workers still running, and write it all down."""
+    run = Run(
+        format=FORMAT,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        crosscheck=metadata.version("hmm-crosscheck"),
+        platform=f"{platform.system()} {platform.machine()}",
+        selection=suite.selection,
+        targets=[_target_record(connection) for connection in trials],
+        fixtures=[_fixture_record(fixture) for fixture in suite.fixtures],
+        agreement=pairwise_agreement(trials),
+        results=[],
+        findings=[],
+        **fields,
+    )
+    for done, (connection, own) in enumerate(trials.items()):
+        progress("Explaining", done, len(trials))
+        results, findings, stale = explain(connection, own, [*shipped_known(), *known])
+        run.results += results
+        run.findings += findings
+        run.stale += stale
+    ran = {result.check for result in run.results}
+    run.checks = {name: check.title for name, check in CHECKS.items() if name in ran}
+    seen = {name for result in run.results for name in result.convention.split(" and ")}
+    run.conventions = {name: meaning for name, meaning in CONVENTIONS.items() if name in seen}
+    return run
+
+
+def _target_record(connection: Connection) -> TargetRecord:
+    target, declared = connection.target, connection.declaration
+    return TargetRecord(
+        name=target.name,
+        library=target.library,
+        version=connection.version,
+        python=declared.python,
+        packages=declared.packages,
+        dtype=declared.dtype,
+        families=[*declared.families],
+        operations=[*declared.operations],
+        limits=[*declared.limits.phrases().values()],
+        bridges=declared.bridges,
+    )
+
+
+def _fixture_record(fixture: Fixture) -> FixtureRecord:
+    shape = fixture.shape
+    sizes = {"states": shape.states, "sequences": shape.sequences, "steps": shape.steps}
+    described = {"source": fixture.source, "catches": fixture.catches}
+    return FixtureRecord(id=fixture.id, hash=fixture.content_hash, tier=fixture.tier, family=fixture.family, **sizes, **described)

@@ -1,0 +1,107 @@
+"""One target on one fixture and one check."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crosscheck.checks.case import Case
+from crosscheck.checks.check import Check, Question
+from crosscheck.checks.verdicts import Judgement, combined, severity
+from crosscheck.fixtures.schema import Fixture
+from crosscheck.runs.record import Result
+from crosscheck.targets.protocol import Answer, Call, Declaration
+
+
+class Exchange(NamedTuple):
+    question: Question
+    answer: Answer
+    judgement: Judgement
+
+
+@dataclass(eq=False)
+class Trial:
+    case: Case
+    check: Check
+    declaration: Declaration
+    exchanges: list[Exchange] = field(default_factory=list)  # those that have a verdict
+
+    def __post_init__(self) -> None:
+        self.questions = self.check.ask(self.case, self.declaration)
+        self.answers: list[list[Answer]] = []
+
+    @property
+    def fixture(self) -> Fixture:
+        return self.case.fixture
+
+    @property
+    def is_offered(self) -> bool:
+        return not all(self.declaration.objection(question.call) for question in self.questions)
+
+    def collect(self, ask: Callable[[Call], Answer]) -> "Trial":
+        self.answers = [[ask(call) for call in question.calls] for question in self.questions]
+        return self
+
+    def judge(self) -> "Trial":
+        judged = (
+            (question, answers[0], question.judge(answers, self.declaration.dtype))
+            for question, answers in zip(self.questions, self.answers, strict=True)
+        )
+        self.exchanges = [Exchange(question, answer, verdict) for question, answer, verdict in judged if verdict]
+        return self
+
+    @property
+    def is_unfinished(self) -> bool:
+        return any(answer.outcome in ("timed out", "not run") for answers in self.answers for answer in answers)
+
+    @property
+    def worst(self) -> Exchange:
+        return max(self.exchanges, key=lambda exchange: severity(exchange.judgement))
+
+    @property
+    def judgement(self) -> Judgement:
+        judgement = combined(exchange.judgement for exchange in self.exchanges)
+        if judgement.symptom == "timed out" and self.fixture.tier == "extreme":
+            return Judgement("inconclusive", f"timed out: {judgement.message}")  # machine load must not make findings
+        return judgement
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.exchanges) and self.judgement.failed
+
+    def result(self, target: str) -> Result:
+        found = self.judgement
+        return Result(
+            target=target,
+            fixture=self.fixture.id,
+            check=self.check.id,
+            tier=self.fixture.tier,
+            verdict=found.verdict,
+            digits=None if found.digits is None else np.floor(found.digits * 10) / 10,
+            message=found.message,
+            place=found.place,
+            expected=found.expected,
+            actual=found.actual,
+            symptom=found.symptom,
+            error=found.error,
+            convention=found.convention,
+            choice=found.choice,
+            sketch=_sketch([exchange.answer.value for exchange in self.exchanges]) if found.verdict == "wrong" else None,
+        )
+
+
+def _sketch(value: Any) -> list[float]:
+    """How many numbers are not finite; the others' total size; and their sum under uneven weights."""
+    numbers = np.array(list(_numbers(value)), dtype=float)
+    finite = np.where(np.isfinite(numbers), numbers, 0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return [float((~np.isfinite(numbers)).sum()), abs(finite).sum(), finite @ np.cos(np.arange(len(finite)))]
+
+
+def _numbers(value: Any) -> Iterator[float]:
+    if isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _numbers(item)
+    elif isinstance(value, float) or value in ("nan", "inf", "-inf") or (isinstance(value, int) and abs(value) < 1e300):
+        yield float(value)

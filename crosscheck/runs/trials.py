@@ -1,0 +1,69 @@
+"""Run every trial: the workers answer in parallel while the referee judges what has come in."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+from crosscheck.checks.case import Case
+from crosscheck.checks.check import Check
+from crosscheck.fixtures.schema import Fixture
+from crosscheck.runs.breaker import Breaker
+from crosscheck.runs.trial import Trial
+from crosscheck.targets.connection import Connection
+from crosscheck.targets.registry import Target
+
+# Told what is going on, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+Trials = dict[Connection, list[Trial]]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    pass
+
+
+@contextmanager
+def connected(targets: Sequence[Target], timeout: float | None = None) -> Iterator[list[Connection]]:
+    with ThreadPoolExecutor(len(targets)) as pool, ExitStack() as stack:
+        connections = [stack.enter_context(Connection(target, timeout)) for target in targets]
+        yield list(pool.map(Connection.open, connections))
+
+
+def plan(connection: Connection, cases: Sequence[Case], checks: Sequence[Check]) -> list[Trial]:
+    pairs = ((case, check) for case in cases for check in checks if check.applies_to(case.fixture))
+    return [Trial(case, check, connection.declaration) for case, check in pairs]
+
+
+def run_trials(
+    connections: Sequence[Connection], fixtures: Sequence[Fixture], checks: Sequence[Check], progress: Progress = silent
+) -> Trials:
+    """Trials on which anything goes have no verdict, and are left out."""
+    # Shortest first, so that the breaker learns what is too long at the least cost.
+    cases = [Case(fixture) for fixture in sorted(fixtures, key=lambda fixture: fixture.shape.steps)]
+    trials = {connection: plan(connection, cases, checks) for connection in connections}
+    lanes = {connection: ThreadPoolExecutor(1) for connection in connections}
+    try:
+        breakers = {connection: Breaker(connection) for connection in connections}
+        rows = [
+            [lanes[c].submit(trial.collect, breakers[c].ask) for c, trial in zip(connections, row, strict=True)]
+            for row in zip(*trials.values(), strict=True)
+        ]
+        for done, row in enumerate(rows):
+            progress("Comparing", done, len(rows))
+            for pending in row:
+                pending.result().judge()
+    finally:
+        for lane in lanes.values():
+            lane.shutdown(wait=False, cancel_futures=True)
+    for connection, own in trials.items():
+        _retry_alone(connection, own, progress)
+    order = {fixture.id: index for index, fixture in enumerate(fixtures)}
+    return {c: sorted((t for t in own if t.exchanges), key=lambda t: order[t.fixture.id]) for c, own in trials.items()}
+
+
+def _retry_alone(connection: Connection, trials: list[Trial], progress: Progress) -> None:
+    if not any(answer.outcome == "timed out" for trial in trials for answers in trial.answers for answer in answers):
+        return
+    unfinished, breaker = [trial for trial in trials if trial.is_unfinished], Breaker(connection)
+    for done, trial in enumerate(unfinished):
+        progress(f"Retrying {connection.target.name} alone", done, len(unfinished))
+        trial.collect(breaker.ask).judge()

@@ -1,0 +1,71 @@
+"""One call shape for every library, from Python."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from crosscheck.errors import InputError
+from crosscheck.targets.connection import Connection
+from crosscheck.targets.protocol import OPERATIONS, Call
+from crosscheck.targets.registry import select_targets
+from crosscheck.targets.worker.wire import encode
+
+
+class TargetError(RuntimeError):
+    """The library raised, crashed or ran out of time."""
+
+
+class Client:
+    """Has every adapter operation as a method: `client.viterbi(model, sequence)`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __getattr__(self, operation: str) -> Callable[..., Any]:
+        if operation not in OPERATIONS:
+            raise AttributeError(f"There is no operation {operation!r}. Choose from {', '.join(OPERATIONS)}.")
+
+        def call(model: Any, *arguments: Any, **options: Any) -> Any:
+            named = [options.pop(name) for name in OPERATIONS[operation][len(arguments) :] if name in options]
+            if len(arguments) + len(named) != len(OPERATIONS[operation]):
+                raise TypeError(f"{operation}() takes {', '.join(('model', *OPERATIONS[operation]))}")
+            request = Call.of(operation, encode(model), *encode([*arguments, *named]), **encode(options))
+            answer = self._connection.ask(request)
+            if answer.outcome != "returned":
+                failure = NotImplementedError if answer.outcome == "unsupported" else TargetError
+                raise failure(f"{self._connection.target.name}: {answer.message}")
+            if operation in ("viterbi", "posterior_decode") and not isinstance(answer.value[0], list):
+                return _decoded(answer.value), None
+            return _decoded(answer.value)
+
+        return call
+
+
+def open_target(name: str, python: str | Path | None = None) -> Client:
+    """Start a target such as "hmmlearn-log", or an adapter file. Close it after use, or use it in a `with`."""
+    first, *others = select_targets([name], python)
+    if others:
+        raise InputError(f"{name!r} names several targets: {', '.join(target.name for target in [first, *others])}.")
+    return Client(Connection(first).open())
+
+
+def _decoded(value: Any) -> Any:
+    """Models stay JSON, tables become arrays, and a pair such as (path, score) a tuple."""
+    if not isinstance(value, list):
+        return float(value) if isinstance(value, str) else value
+    try:
+        array = np.array(value)
+    except ValueError:
+        return tuple(_decoded(item) for item in value)
+    return array.astype(float) if array.dtype.kind == "U" else array

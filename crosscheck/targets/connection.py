@@ -1,0 +1,140 @@
+"""A target that can be asked questions. A lost worker costs one answer, and the next call starts a new one."""
+
+import contextlib
+import io
+import itertools
+import json
+import threading
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from crosscheck.errors import CannotRun, InputError
+from crosscheck.fixtures.schema import Json, first_problem
+from crosscheck.targets.process import WorkerLost, WorkerProcess, WorkerTimeout
+from crosscheck.targets.protocol import OPERATIONS, Answer, Call, Declaration
+from crosscheck.targets.registry import Target
+from crosscheck.targets.worker.session import Session
+from crosscheck.targets.worker.wire import PROTOCOL
+
+# Seconds. A call also gets time for its size, at the pace of slow pure Python.
+IMPORT_TIME = {"shipped": 180.0, "other": 40.0}
+FIRST_CALL_TIME = 15.0
+CALL_TIME = 5.0
+TIME_PER_STEP = 1e-3
+TIME_PER_TRANSITION = 1e-5
+
+
+class Connection:
+    def __init__(self, target: Target, timeout: float | None = None) -> None:
+        self.target = target
+        self.declaration = Declaration(protocol=PROTOCOL, operations={})
+        self._timeout = timeout
+        self._session = None if target.functions is None else Session(lambda: target.functions)
+        self._process: WorkerProcess | None = None
+        self._warm: set[str] = set()
+        self._ids = itertools.count()
+        self._closed = False
+        self._lifetime = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def version(self) -> str | None:
+        """A shipped adapter names its own library's package first."""
+        return next(iter(self.declaration.packages.values()), None) if self.target.library else None
+
+    def open(self) -> Self:
+        hello = {"operation": "hello", "protocol": PROTOCOL, "operations": list(OPERATIONS)}
+        seconds = max(IMPORT_TIME["shipped" if self.target.library else "other"], self._timeout or 0)
+        try:
+            self._start()
+        except OSError as error:
+            raise CannotRun(f"{self.target.name} could not be started: {error}") from None
+        answer = self._exchange(hello, seconds)
+        if answer.outcome != "returned":
+            self._stop()
+            raise CannotRun(self._load_failure(answer))
+        try:
+            self.declaration = Declaration.model_validate(answer.value)
+        except ValidationError as error:
+            raise InputError(f"{self.target.name} declares {first_problem(error)}") from None
+        if (spoken := self.declaration.protocol) != PROTOCOL:
+            raise CannotRun(f"{self.target.name} speaks protocol {spoken}, and this crosscheck speaks {PROTOCOL}.")
+        return self
+
+    def ask(self, call: Call, seconds: float | None = None) -> Answer:
+        if objection := self.declaration.objection(call):
+            return Answer("unsupported", message=objection)
+        if self._process is None and self._session is None:
+            try:
+                self.open()
+            except CannotRun as error:
+                return Answer("crashed", message=str(error))
+        seconds = seconds or self._timeout or self._time_for(call)
+        self._warm.add(call.operation)
+        return self._exchange(call.request(), seconds)
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _time_for(self, call: Call) -> float:
+        shape = call.shape
+        steps = (shape.steps or call.arguments.get("length", 1)) * call.arguments.get("steps", 1)
+        base = self.declaration.timeout or (CALL_TIME if call.operation in self._warm else FIRST_CALL_TIME)
+        return float(base + steps * (TIME_PER_STEP + TIME_PER_TRANSITION * shape.states**2))
+
+    def _exchange(self, request: Json, seconds: float) -> Answer:
+        request = {"id": next(self._ids), **request}
+        if self._session:
+            with contextlib.redirect_stdout(io.StringIO()):
+                return _answer(self._session.reply(json.loads(json.dumps(request))))
+        try:
+            if not (process := self._process):
+                raise WorkerLost("the run was interrupted")
+            return _answer(process.exchange(request, seconds))
+        except WorkerLost as loss:
+            self._stop()
+            message, _, output = str(loss).partition("\n")
+            return Answer("timed out" if isinstance(loss, WorkerTimeout) else "crashed", None, message, output)
+
+    def _start(self) -> None:
+        with self._lifetime:
+            if not (self._session or self._closed):
+                self._process = WorkerProcess(self.target.command_line(), self.target.environment())
+                self._warm.clear()
+
+    def _stop(self) -> None:
+        with self._lifetime:
+            if self._process:
+                self._process.stop()
+                self._process = None
+
+    def _load_failure(self, answer: Answer) -> str:
+        target = self.target
+        python = target.command_line()[0]
+        lines = [f"{target.name} could not be loaded: {answer.message}"]
+        if not answer.message.startswith("ModuleNotFoundError"):
+            lines.append(answer.traceback.rstrip())
+        elif target.library:
+            lines.append(f"Install it with: {python} -m pip install {target.library}")
+        else:
+            lines.append(answer.traceback.rstrip())
+            lines.append(f"Hint: put that module beside the adapter, or install it for {python}, or pass --python.")
+        return "\n".join(filter(None, lines))
+
+
+def _answer(reply: dict[str, Any]) -> Answer:
+    if "unsupported" in reply:
+        return Answer("unsupported", message=str(reply["unsupported"])[:500])
+    if "error" in reply:
+        error = reply["error"] if isinstance(reply["error"], dict) else {"message": reply["error"]}
+        message = f"{error.get('type', 'Error')}: {error.get('message', '')}"
+        return Answer("raised", message=message[:2000], traceback=str(error.get("traceback", ""))[-6000:])
+    modified = reply.get("modified")
+    return Answer("returned", reply.get("value"), modified=tuple(map(str, modified)) if type(modified) is list else ())

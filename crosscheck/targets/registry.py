@@ -1,0 +1,108 @@
+"""What can be run: the shipped targets, a user's adapter, or a command that speaks the protocol."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from crosscheck.errors import CannotRun, InputError
+
+ADAPTERS = Path(__file__).parent.parent / "adapters"
+LAUNCHER = Path(__file__).parent / "worker" / "launch.py"
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Target:
+    """Exactly one of `adapter`, `command` and `functions` says where the implementation is."""
+
+    name: str
+    library: str | None = None
+    adapter: Path | None = None
+    settings: dict[str, str] = field(default_factory=dict)
+    command: tuple[str, ...] = ()
+    functions: Any = None
+    python: Path | None = None
+    by_default: bool = True
+    one_thread: bool = True
+
+    def command_line(self) -> list[str]:
+        interpreter = str(self.python or sys.executable)
+        return [*self.command] or [interpreter, str(LAUNCHER), str(self.adapter), json.dumps(self.settings)]
+
+    def environment(self) -> dict[str, str]:
+        # Another interpreter must not see this one's packages.
+        hidden = ("PYTHONPATH", "PYTHONHOME") if self.python else ()
+        inherited = {name: value for name, value in os.environ.items() if name not in hidden}
+        # Workers run side by side, where thread pools only spin against each other.
+        return {**dict.fromkeys(THREAD_LIMITS if self.one_thread else (), "1"), **inherited}
+
+
+def _shipped(name: str, by_default: bool = True, **settings: str) -> Target:
+    library = name.partition("-")[0]
+    return Target(name, library, ADAPTERS / f"{library}_adapter.py", settings, by_default=by_default)
+
+
+SHIPPED = (
+    _shipped("ownimpl"),
+    _shipped("hmmlearn-log", implementation="log"),
+    _shipped("hmmlearn-scaling", implementation="scaling"),
+    _shipped("pomegranate-dense", layout="dense", dtype="float64"),
+    _shipped("pomegranate-float32", layout="dense", dtype="float32"),
+    _shipped("pomegranate-sparse", layout="sparse", dtype="float64"),
+    _shipped("dynamax", by_default=False),
+)
+
+
+def select_targets(names: Iterable[str] = (), python: str | Path | None = None) -> list[Target]:
+    """Each name is a target, a library, `all`, or an adapter file. `python` moves everything but ownimpl."""
+    chosen = [target for name in names for target in _named(name)] or [t for t in SHIPPED if t.by_default]
+    interpreter = _interpreter(python) if python else None
+    targets: dict[str, Target] = {}
+    for target in chosen:
+        if targets.setdefault(target.name, target) != target:
+            raise InputError(f"Two targets are called {target.name!r}. Rename one of the adapter files.")
+    return [t if t.library == "ownimpl" else replace(t, python=interpreter) for t in targets.values()]
+
+
+def adapter_target(adapter: Any, python: str | Path | None = None) -> Target:
+    """An adapter file, which runs in a worker, or any object with an adapter's functions, which runs in-process."""
+    if not isinstance(adapter, str | os.PathLike):
+        return Target(getattr(adapter, "__name__", type(adapter).__name__), functions=adapter)
+    path = Path(adapter)
+    if not path.is_file():
+        raise InputError(f"{path}: no such adapter file. `crosscheck validate --template {path}` writes one.")
+    return Target(path.stem, adapter=path.resolve(), python=_interpreter(python) if python else None)
+
+
+def command_target(command: str) -> Target:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"--command {command!r}: {error}.") from None
+    if not words:
+        raise InputError("--command is empty.")
+    return Target(Path(words[-1]).stem, command=tuple(words))
+
+
+def _named(name: str) -> list[Target]:
+    if name.endswith(".py"):
+        return [adapter_target(name)]
+    if matches := [target for target in SHIPPED if name in ("all", target.name, target.library)]:
+        return matches
+    raise InputError(
+        f"There is no target {name!r}. Choose from {', '.join(target.name for target in SHIPPED)}, "
+        "a library's name, all, or an adapter file."
+    )
+
+
+def _interpreter(python: str | Path) -> Path:
+    found = shutil.which(python) or shutil.which(Path(python) / "bin" / "python")
+    if not found:
+        raise CannotRun(f"--python {python}: no such interpreter.")
+    return Path(found).absolute()  # not resolved: a virtual environment's python is a link out of it

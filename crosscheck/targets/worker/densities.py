@@ -1,0 +1,53 @@
+"""Log emission densities in plain numpy, for adapters around code that takes a ready-made (T, K) table."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+
+def _log_gamma(values: Any) -> Any:
+    return np.vectorize(math.lgamma, otypes=[float])(values)
+
+
+def _x_log_y(x: Any, y: Any) -> Any:
+    return np.where(x == 0, 0.0, x * np.log(y))
+
+
+def _normal(x: Any, means: Any, covariances: Any, kind: str) -> Any:
+    columns = []
+    for index, mean in enumerate(means):
+        covariance = covariances if kind == "tied" else covariances[index]
+        root = np.linalg.cholesky(covariance if kind in ("full", "tied") else np.eye(len(mean)) * covariance)
+        distance = (np.linalg.solve(root, (x - mean).T) ** 2).sum(axis=0)
+        columns.append(-(distance + len(mean) * math.log(2 * math.pi)) / 2 - np.log(np.diag(root)).sum())
+    return np.transpose(columns)
+
+
+def _mixture(e: Any, x: Any) -> Any:
+    components = [_normal(x, e.means[k], e.covariances[k], e.covariance_type) for k in range(len(e.weights))]
+    return np.logaddexp.reduce(np.log(e.weights) + np.stack(components, axis=1), axis=-1)
+
+
+def _multinomial(e: Any, x: Any) -> Any:
+    arrangements = _log_gamma(x.sum(axis=1) + 1) - _log_gamma(x + 1).sum(axis=1)
+    return arrangements[:, None] + _x_log_y(x[:, None], e.probs).sum(axis=-1)
+
+
+def _gamma(e: Any, x: Any) -> Any:
+    constant = e.shapes * np.log(e.rates) - _log_gamma(e.shapes)
+    return (constant + _x_log_y(e.shapes - 1, x[:, None]) - e.rates * x[:, None]).sum(axis=-1)
+
+
+LOG_DENSITIES: dict[str, Any] = {
+    "categorical": lambda e, x: np.log(e.probs[:, x].T),
+    "gaussian": lambda e, x: _normal(x, e.means, e.covariances, e.covariance_type),
+    "gaussian_mixture": _mixture,
+    "poisson": lambda e, x: (_x_log_y(x[:, None], e.rates) - e.rates - _log_gamma(x[:, None] + 1)).sum(axis=-1),
+    "multinomial": _multinomial,
+    "bernoulli": lambda e, x: np.log(np.where(x[:, None], e.probs, 1 - e.probs)).sum(axis=-1),
+    "exponential": lambda e, x: (np.log(e.rates) - e.rates * x[:, None]).sum(axis=-1),
+    "gamma": _gamma,
+}

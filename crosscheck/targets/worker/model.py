@@ -1,0 +1,100 @@
+"""The model and the sequences, as an adapter receives them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from .densities import LOG_DENSITIES
+
+COUNTED_FAMILIES = ("categorical", "multinomial", "poisson", "bernoulli")
+
+
+class Model:
+    """The JSON's fields as attributes that hold numpy arrays. A model without labels gets s0, s1... and o0, o1..."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.start: Any = np.array(fields["start"], dtype=float)
+        self.transition: Any = np.array(fields["transition"], dtype=float)
+        self.end: Any = None if fields.get("end") is None else np.array(fields["end"], dtype=float)
+        self.states = list(fields.get("states") or (f"s{k}" for k in range(len(self.start))))
+        self.emission = SimpleNamespace()
+        for name, value in fields["emission"].items():
+            is_text = name in ("family", "covariance_type", "symbols")
+            setattr(self.emission, name, value if is_text else np.array(value, dtype=float))
+        if self.emission.family == "categorical":
+            unnamed = (f"o{s}" for s in range(self.emission.probs.shape[-1]))
+            self.emission.symbols = list(fields["emission"].get("symbols") or unnamed)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"the model has no {name!r}. It has start, transition, end, states, emission, by_label, "
+            "labels(sequence), densities(sequence) and log_densities(sequence)"
+        )
+
+    @property
+    def by_label(self) -> SimpleNamespace:
+        """start[state], transition[state][state], end[state] and emission[state][symbol], as dicts."""
+        states, symbols = self.states, getattr(self.emission, "symbols", None)
+        return SimpleNamespace(
+            start=_keyed(self.start, states),
+            transition=_keyed(self.transition, states, states),
+            end=None if self.end is None else _keyed(self.end, states),
+            emission=None if symbols is None else _keyed(self.emission.probs, states, symbols),
+        )
+
+    def labels(self, sequence: Any) -> list[str]:
+        """A categorical sequence, spelt with the model's symbols."""
+        return [self.emission.symbols[symbol] for symbol in sequence]
+
+    def log_densities(self, sequence: Any) -> Any:
+        """The (T, K) table of log P(observation t | state k)."""
+        if np.ma.is_masked(sequence):
+            raise NotImplementedError("the ready-made density table does not cover missing values")
+        with np.errstate(all="ignore"):
+            return LOG_DENSITIES[self.emission.family](self.emission, np.asarray(sequence))
+
+    def densities(self, sequence: Any) -> Any:
+        return np.exp(self.log_densities(sequence))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Back to the JSON's shape. An adapter may have replaced any table by a dict keyed by label."""
+        emission = dict(vars(self.emission))
+        if "symbols" in emission:
+            emission["probs"] = listed(emission["probs"], self.states, emission["symbols"])
+        fields = {"start": listed(self.start, self.states), "emission": emission, "states": self.states}
+        fields["transition"] = listed(self.transition, self.states, self.states)
+        return fields if self.end is None else {**fields, "end": listed(self.end, self.states)}
+
+
+def _keyed(table: Any, *axes: list[str]) -> Any:
+    return {label: _keyed(row, *axes[1:]) for label, row in zip(axes[0], table)} if axes else float(table)
+
+
+def listed(table: Any, *axes: list[str]) -> Any:
+    """Nested dicts keyed by the labels of each axis, as nested lists; anything else as it is."""
+    if axes and isinstance(table, Mapping) and set(table) == set(axes[0]):
+        return [listed(table[label], *axes[1:]) for label in axes[0]]
+    return table
+
+
+def as_sequence(values: list[Any], model: Model) -> Any:
+    """T integers when categorical, else (T, D); a masked array when values are missing."""
+    family = model.emission.family
+    if family != "categorical":
+        width = max((len(step) for step in values if isinstance(step, list)), default=_features(model))
+        values = [step if isinstance(step, list) else [step] * (width if step is None else 1) for step in values]
+    cells = np.array(values, dtype=object)
+    missing = cells == None  # noqa: E711 - element by element
+    data = np.where(missing, 0, cells).astype(float)
+    if family in COUNTED_FAMILIES and (data % 1 == 0).all():
+        data = data.astype(np.int64)
+    return np.ma.masked_array(data, missing) if missing.any() else data
+
+
+def _features(model: Model) -> int:
+    fields = vars(model.emission)
+    return int(next(fields[name] for name in ("means", "rates", "probs") if name in fields).shape[-1])

@@ -1,0 +1,54 @@
+"""The worker's main loop: one JSON request a line in, one JSON reply a line out."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from types import ModuleType
+
+from .session import Session
+
+
+def serve(adapter: Path, settings: str = "{}") -> None:
+    # Keep private copies of the pipes, so that a print or an input() in a library cannot touch the protocol.
+    requests = os.fdopen(os.dup(0), encoding="utf-8")
+    replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    leads_its_group = os.name == "posix" and os.getsid(0) == os.getpid()
+    if leads_its_group:
+        threading.Thread(target=_die_with_parent, args=(os.getppid(),), daemon=True).start()
+
+    session = Session(lambda: _load(adapter, json.loads(settings)))
+    for line in requests:
+        replies.write(json.dumps(session.reply(json.loads(line))) + "\n")
+        replies.flush()
+    if leads_its_group:
+        os.killpg(0, signal.SIGKILL)
+
+
+def _die_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _load(path: Path, settings: dict[str, str]) -> ModuleType:
+    # The adapter's neighbours come first, unless an adapter called `hmmlearn.py` would then hide its own library.
+    hides_a_library = path.stem.isidentifier() and importlib.util.find_spec(path.stem) is not None
+    sys.path.insert(len(sys.path) if hides_a_library else 0, str(path.parent))
+    sys.argv[:] = [str(path)]
+    module = ModuleType("_crosscheck_adapter")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    # Compiled afresh: cached bytecode can outlive an edit made within the same second.
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    if settings:
+        module.configure(**settings)
+    return module

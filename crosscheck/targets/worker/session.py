@@ -1,0 +1,86 @@
+"""Answer requests by calling an adapter."""
+
+from __future__ import annotations
+
+import copy
+import traceback
+from pathlib import Path
+from typing import Any, Callable
+
+import numpy as np
+
+from .declaration import declare
+from .model import Model, as_sequence, listed
+from .wire import encode
+
+PATH_OPERATIONS = ("viterbi", "posterior_decode", "n_best", "posterior_sample")
+
+
+class Session:
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load = load
+        self._adapter: Any = None
+
+    def reply(self, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            body = self._hello(request) if request["operation"] == "hello" else self._call(request)
+        except NotImplementedError as reason:
+            body = {"unsupported": str(reason)[:500] or "not implemented"}
+        except (Exception, SystemExit) as error:
+            body = {"error": {"type": type(error).__name__, "message": str(error)[:2000], "traceback": _frames(error)}}
+        return {"id": request["id"], **body}
+
+    def _hello(self, request: dict[str, Any]) -> dict[str, Any]:
+        self._adapter = self._load()
+        return {"value": declare(self._adapter, request["operations"])}
+
+    def _call(self, request: dict[str, Any]) -> dict[str, Any]:
+        model = Model(request["model"])
+        states = list(model.states)
+        arguments = {name: as_argument(name, value, model) for name, value in request["arguments"].items()}
+        lent = {name: arguments[name] for name in ("sequence", "sequences") if name in arguments}
+        if "sequences" not in arguments:  # training may update the model in place
+            tables = {**vars(model), **{f"emission.{name}": table for name, table in vars(model.emission).items()}}
+            lent.update({f"model.{name}": table for name, table in tables.items() if isinstance(table, np.ndarray)})
+        before = copy.deepcopy(lent)
+
+        value = getattr(self._adapter, request["operation"])(model, *arguments.values(), **request.get("options", {}))
+
+        if isinstance(value, list):
+            value = [listed(row, states) for row in value]
+        value = encode(listed(value, states))
+        if request["operation"] in PATH_OPERATIONS:
+            value = _indexed(value, {label: index for index, label in enumerate(states)})
+        return {"value": value, "modified": [name for name in lent if not _same(lent[name], before[name])]}
+
+
+def as_argument(name: str, value: Any, model: Model) -> Any:
+    if name in ("sequence", "values"):
+        return as_sequence(value, model)
+    if name == "sequences":
+        return [as_sequence(sequence, model) for sequence in value]
+    if name == "rivals":
+        return [Model(rival) for rival in value]
+    if name in ("paths", "transitions"):
+        return [np.array(item) for item in value]
+    return np.array(value) if isinstance(value, list) else value
+
+
+def _indexed(value: Any, indices: dict[str, int]) -> Any:
+    if isinstance(value, list):
+        return [_indexed(item, indices) for item in value]
+    return indices.get(value, value) if isinstance(value, str) else value
+
+
+def _same(now: Any, before: Any) -> bool:
+    if isinstance(before, list):
+        return len(now) == len(before) and all(map(_same, now, before))
+    return bool(np.shape(now) == before.shape and np.asarray(now).tobytes() == np.asarray(before).tobytes())
+
+
+def _frames(error: BaseException) -> str:
+    """The traceback without the worker's own frames."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent]
+    shown = theirs if len(theirs) <= 12 else theirs[:4] + theirs[-8:]
+    return "".join(traceback.format_list(shown) + traceback.format_exception_only(type(error), error))[-6000:]
