@@ -1,7 +1,7 @@
 """Sequences as the user gives them, read into one array."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Self, TypeAlias, cast
@@ -10,6 +10,7 @@ import numpy as np
 
 from ownimpl.arrays import Bools, Ints, Values
 from ownimpl.immutable import Immutable, lazy
+from ownimpl.validation import is_ordered
 
 Steps: TypeAlias = Any
 """One sequence: a list or array of symbols, numbers or rows of numbers."""
@@ -25,7 +26,7 @@ class Batch(Immutable):
     """
 
     def __init__(self, sequences: Iterable[Steps]) -> None:
-        if not _is_ordered(sequences):
+        if not is_ordered(sequences):
             raise ValueError(f"expected a list of sequences, not {sequences!r:.80}.")
         if isinstance(sequences, np.ndarray) and sequences.shape[1:] == (1,) and len(sequences) > 1:
             raise ValueError(
@@ -115,17 +116,11 @@ class Batch(Immutable):
 Sequences: TypeAlias = Batch | Iterable[Steps]
 
 
-def _is_ordered(value: object) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim > 0
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
-
-
 def _read(sequence: Steps, index: int, listed: bool) -> Values:
     """One sequence as a (T,) or (T, D) array: numeric, or of objects if it has labels."""
     if isinstance(sequence, Batch):
         raise ValueError("this call takes one sequence where it was given a Batch.")
-    if not _is_ordered(sequence):
+    if not is_ordered(sequence):
         hint = " This looks like a flat list where a list of sequences belongs: wrap it, [sequence]." if listed else ""
         hint += " For one symbol a character, pass list(text)." if isinstance(sequence, str) else ""
         raise ValueError(f"sequence {index} is {sequence!r:.60}, but must be a list or array of observations.{hint}")

@@ -1,7 +1,7 @@
 """What the data say about the states: a (steps, K) table of log densities, made a block at a time."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from collections.abc import Iterator, Set, Sized
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ownimpl.batch import Batch, Steps
 from ownimpl.densities import Densities
 from ownimpl.emissions.base import Emission
 from ownimpl.labels import Names
+from ownimpl.validation import is_ordered
 
 BLOCK_CELLS = 1 << 17  # A block of the table this large stays in the processor's cache.
 
@@ -89,7 +90,7 @@ class Evidence:
 
 
 def _has_length(entries: object, length: int) -> bool:
-    return isinstance(entries, Sized) and not isinstance(entries, str | Set | Mapping) and len(entries) == length
+    return is_ordered(entries) and isinstance(entries, Sized) and len(entries) == length
 
 
 def _allowed_states(known_states: Any, states: Names, batch: Batch) -> Bools:
@@ -105,7 +106,7 @@ def _allowed_states(known_states: Any, states: Names, batch: Batch) -> Bools:
         for step, entry in enumerate(known):
             if entry is None or entry is np.ma.masked:
                 continue
-            options = entry if isinstance(entry, Iterable) and not isinstance(entry, str) else [entry]
+            options = entry if isinstance(entry, Set) or is_ordered(entry) else [entry]
             rows[step] = False
             for option in options:
                 if isinstance(option, bool | np.bool_):

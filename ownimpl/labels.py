@@ -20,14 +20,14 @@ class Names:
     @classmethod
     def given(cls, kind: str, value: int | Iterable[str]) -> "Names":
         """From a count, or from a list of labels."""
-        if isinstance(value, Iterable) and not isinstance(value, str) and (listed := list(value)):
+        if isinstance(value, Iterable) and validation.is_ordered(value) and (listed := list(value)):
             return cls(kind, len(listed), validation.labels(f"{kind}s", listed, len(listed)))
         return cls(kind, validation.whole_number(f"{kind}s", value, 1), None)
 
     def find(self, value: object) -> int | None:
         if isinstance(value, str):
             return self._indices.get(value)
-        if isinstance(value, Real) and 0 <= float(value) < self.count and float(value).is_integer():
+        if isinstance(value, Real) and not value < 0 and value < self.count and value % 1 == 0:
             return int(float(value))
         return None
 
@@ -46,7 +46,7 @@ class Names:
         return found
 
     def indices(self, values: Iterable[object], place: str, length: int | None = None) -> Ints:
-        if isinstance(values, str) or not isinstance(values, Iterable):
+        if not validation.is_ordered(values):
             raise ValueError(f"{place} is {values!r:.60}, but must be a list with one {self.kind} a step.")
         if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "iu" and self._spans(values):
             found = values.astype(np.int64)

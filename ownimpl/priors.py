@@ -74,11 +74,12 @@ class Rules:
     ) -> "Rules":
         if priors is not None and not isinstance(priors, Priors):
             raise ValueError(f"priors is {priors!r:.60}, but must be a Priors object.")
-        if not isinstance(frozen, Iterable):
+        names = list(frozen) if isinstance(frozen, Iterable) and not isinstance(frozen, str) else [frozen]
+        if not all(isinstance(name, str) for name in names):
             raise ValueError(f"frozen is {frozen!r}, but must be a list of parameter names.")
         return cls(
             priors or Priors(),
-            frozenset([frozen] if isinstance(frozen, str) else frozen),
+            frozenset(names),
             None if variance_floor is None else validation.amount("variance_floor", variance_floor),
             validation.amount("pseudocount", pseudocount),
         )

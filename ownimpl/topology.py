@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ownimpl import validation
-from ownimpl.arrays import Floats
+from ownimpl.arrays import Bools, Floats
 
 
 class Topology(NamedTuple):
@@ -32,7 +32,7 @@ def banded(size: int, width: int = 1, stay: float = 0.5) -> Topology:
     return Topology(np.full(size, 1 / size), _spread((apart > 0) & (apart <= width), stay))
 
 
-def _spread(moves: Floats | np.ndarray, stay: float) -> Floats:
+def _spread(moves: Bools, stay: float) -> Floats:
     """`stay` on the diagonal, and the rest shared evenly among the allowed moves."""
     if validation.amount("stay", stay) >= 1:
         raise ValueError(f"stay is {stay}, but must be below 1, or no state would ever be left.")

@@ -1,7 +1,7 @@
 """Checks on parameters and options. Each error names the value, the place and the rule."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 from numbers import Integral, Real
 from typing import Any
 
@@ -90,11 +90,18 @@ def amount(name: str, value: object) -> float:
     return float(value)
 
 
+def is_ordered(value: object) -> bool:
+    """Whether this can be read as a list. A set has no order, and a string is one label."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+
+
 def labels(name: str, value: Iterable[str] | None, count: int) -> tuple[str, ...] | None:
     if value is None:
         return None
-    if isinstance(value, str) or not isinstance(value, Iterable):
-        raise ValueError(f"{name} is {value!r}, but must be a list of strings.")
+    if not is_ordered(value):
+        raise ValueError(f"{name} is {value!r:.60}, but must be a list of strings, in order.")
     given = tuple(value)
     if len(given) != count:
         raise ValueError(f"{name} has {len(given)} labels, but the model has {count} {name}.")

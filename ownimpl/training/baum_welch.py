@@ -36,6 +36,7 @@ def sequence_weights(weights: ArrayLike | None, count: int) -> Floats:
     if weights is None:
         return np.ones(count)
     checked = validation.non_negative("weights", weights, (count,))
+    validation.require("weights", checked, checked <= 1e100, "at most 1e100, or the counts could overflow")
     if not checked.any():
         raise ValueError("weights are all 0, but at least one sequence must count.")
     return checked

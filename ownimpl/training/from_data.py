@@ -43,8 +43,8 @@ def fit_from_data(
     if all do, that error is raised.
     """
     batch, names, rng = as_batch(sequences), Names.given("state", states), np.random.default_rng(seed)
-    if topology is not None and len(topology.start) != names.count:
-        raise ValueError(f"the topology has {len(topology.start)} states, but states asks for {names.count}.")
+    if topology is not None and not (isinstance(topology, Topology) and len(topology.start) == names.count):
+        raise ValueError(f"topology must be a Topology of {names.count} states, such as left_to_right({names.count}).")
     blank, rules = _placeholder(batch, names.count, family, settings), Rules.checked(priors, (), variance_floor)
     evidence = Evidence.read(blank, names, batch)
     check_rules(evidence, rules)

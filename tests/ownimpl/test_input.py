@@ -30,6 +30,8 @@ MISTAKES = {
     "unknown key 'rates'": lambda: weather(emission=EMISSION.to_dict() | {"rates": 1}),
     "family is 'normal'": lambda: weather(emission={"family": "normal"}),
     "labels must be distinct": lambda: weather(states=["a", "a"]),
+    "list of strings, in order": lambda: weather(states={"a", "b"}),
+    "at most 1e100": lambda: WEATHER.em_step([[0]], weights=[1e250]),
     "a label must be a string": lambda: weather(states=[1, 0]),
     "the emission has 2 states, but start has 1": lambda: HMM([1], [[1]], EMISSION),
     r"covariances\[0\] must be positive definite": lambda: Gaussian([[0, 0]], [[[1, 2], [2, 1]]], "full"),
