@@ -11,7 +11,16 @@ from dynamax import hidden_markov_model as dynamax
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_disable_most_optimizations", True)  # each shape is compiled for one call
 
-FAMILIES = ["categorical", "gaussian", "gaussian_mixture", "poisson", "multinomial", "bernoulli", "exponential", "gamma"]
+FAMILIES = [
+    "categorical",
+    "gaussian",
+    "gaussian_mixture",
+    "poisson",
+    "multinomial",
+    "bernoulli",
+    "exponential",
+    "gamma",
+]
 TIMEOUT = 60
 PACKAGES = ["dynamax", "numpy", "jax", "jaxlib"]
 BRIDGES = {

@@ -6,7 +6,16 @@ from typing import Any
 
 import ownimpl
 
-FAMILIES = ["categorical", "gaussian", "gaussian_mixture", "poisson", "multinomial", "bernoulli", "exponential", "gamma"]
+FAMILIES = [
+    "categorical",
+    "gaussian",
+    "gaussian_mixture",
+    "poisson",
+    "multinomial",
+    "bernoulli",
+    "exponential",
+    "gamma",
+]
 END = True
 MISSING = True
 TIMEOUT = 180  # the first calls after installing compile the kernels

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
+
+# Saves seconds at import: pomegranate compiles its k-means initialisers with numba, and they are never used here.
+os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
 
 import numpy as np
 import torch
@@ -63,6 +67,8 @@ def batch(model: Any, sequence: Any) -> Any:
     data = np.ma.getdata(sequence).reshape(1, len(sequence), -1)
     tensor = torch.tensor(data) if model.emission.family == "categorical" else floats(data)
     if np.ma.is_masked(sequence):
+        if model.emission.family == "bernoulli" or getattr(model.emission, "covariance_type", None) == "full":
+            raise NotImplementedError("missing values are documented as unsupported for Bernoulli and full covariances")
         return torch.masked.MaskedTensor(tensor, torch.tensor(~sequence.mask.reshape(data.shape)))
     return tensor
 
@@ -119,7 +125,9 @@ def read_back(built: Any, model: Any) -> Any:
         emission.means = np.array([gathered(state.distributions, "means") for state in states])
         emission.covariances = np.array([gathered(state.distributions, "covs") for state in states])
     for parameter, attribute in ATTRIBUTES.get(emission.family, {}).items():
-        values = gathered(states, attribute).reshape(built.k, -1) if parameter == "probs" else gathered(states, attribute)
+        values = (
+            gathered(states, attribute).reshape(built.k, -1) if parameter == "probs" else gathered(states, attribute)
+        )
         setattr(emission, parameter, 1 / values if attribute == "scales" else values)
     if getattr(emission, "covariance_type", None) == "spherical":
         emission.covariances = emission.covariances[..., 0]
@@ -222,6 +230,7 @@ def fit(model: Any, sequences: Any, steps: int) -> Any:
 
 def sample(model: Any, length: int, count: int, seed: int) -> Any:
     torch.manual_seed(seed)
+    torch.distributions.Distribution.set_default_validate_args(False)  # the same draws, several times as fast
     built = build(model, no_end=0.0, sample_length=length, return_sample_paths=True, random_state=seed)
     return list(zip(*built.sample(count)))
 

@@ -12,6 +12,8 @@ from crosscheck.checks.verdicts import Judgement, combined, malformed, severity
 from crosscheck.targets.protocol import Answer
 
 Reader = Callable[[Any], dict[str, Any]]
+# At float32 a convention can lie within the tolerance. It is still named if it fits this much better.
+CLEAR_PASS = 0.05
 
 
 class Malformed(Exception):
@@ -41,11 +43,12 @@ class Expectation:
         if answer.outcome != "returned":
             return without_value(answer)
         judgement = self.judge_value(answer.value)
-        for name, variant in self.conventions.items() if judgement.symptom.startswith(("value", "invalid")) else ():
-            other = variant().judge_value(answer.value)
-            if other.verdict == "pass":
-                return replace(other, verdict="convention", convention=name)
-            judgement = min(judgement, other, key=severity)
+        if judgement.excess > CLEAR_PASS and not judgement.symptom.startswith(("NaN", "shape")):
+            for name, variant in self.conventions.items():
+                other = variant().judge_value(answer.value)
+                if other.verdict == "pass" and (judgement.failed or other.excess < CLEAR_PASS * judgement.excess):
+                    return replace(other, verdict="convention", convention=name)
+                judgement = min(judgement, other, key=severity) if other.failed else judgement
         return judgement
 
     def judge_value(self, value: Any) -> Judgement:

@@ -36,7 +36,11 @@ _ask_log, _ask_plain = each_sequence("log_likelihood", _expect_log), each_sequen
 
 
 def ask_likelihood(case: Case, declaration: Declaration) -> list[Question]:
-    offered = [ask for name, ask in (("log_likelihood", _ask_log), ("likelihood", _ask_plain)) if name in declaration.operations]
+    offered = [
+        ask
+        for name, ask in (("log_likelihood", _ask_log), ("likelihood", _ask_plain))
+        if name in declaration.operations
+    ]
     return [question for ask in offered or [_ask_log] for question in ask(case, declaration)]
 
 

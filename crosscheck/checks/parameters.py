@@ -64,7 +64,9 @@ def expect_model(
     degenerate = False
     for name in {"rates", "shapes"} & set(parts):
         part = parts[name]
-        unbounded = estimates.get("shapes", estimates[name])[0] > (1 / tolerance.collapse if "shapes" in parts else 1e300)
+        unbounded = estimates.get("shapes", estimates[name])[0] > (
+            1 / tolerance.collapse if "shapes" in parts else 1e300
+        )
         part.unit = np.maximum(np.where(unbounded, 1, part.right), old[name]) + tolerance.negligible
         part.allowed, part.free = allowed * part.unit, part.free | unbounded
         degenerate |= bool(unbounded.any())

@@ -19,7 +19,7 @@ from crosscheck.checks.verdicts import Judgement, malformed
 from crosscheck.targets.protocol import Call
 from crosscheck.targets.worker.model import Model
 
-LENGTH, COUNT, SEED = 8, 400, 0
+LENGTH, COUNT, SEED = 8, 300, 0
 PATH_COUNT = 2000
 
 
@@ -85,7 +85,9 @@ def _sample_events(case: Case, value: Any) -> Iterator[Event]:
         yield f"start in state {k}", np.array([path[0] == k for path in paths]), model.start[k]
         for j, probability in enumerate(moves[k]):
             yield f"move from state {k} to {j if j < shape.states else 'the end'}", after[before == k] == j, probability
-        for name, hits, probability in EVENTS[case.fixture.family](model.emission, k, observations[np.concatenate(paths) == k]):
+        for name, hits, probability in EVENTS[case.fixture.family](
+            model.emission, k, observations[np.concatenate(paths) == k]
+        ):
             yield f"{name} in state {k}", hits, probability
 
 

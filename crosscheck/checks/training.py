@@ -55,7 +55,9 @@ def rules_of(fixture: Fixture) -> Rules:
         for name in (*CHAIN, "probs")
         if name in tables and concentrations.get(name) is not None
     }
-    gaussian = {name: balls(priors[name]) for name in ("mean", "mean_weight", "scatter", "scatter_weight") if name in priors}
+    gaussian = {
+        name: balls(priors[name]) for name in ("mean", "mean_weight", "scatter", "scatter_weight") if name in priors
+    }
     return Rules(frozen, pseudocounts, variance_floor=options.get("variance_floor", 0.0), **gaussian)  # type: ignore[arg-type]
 
 
@@ -120,7 +122,9 @@ FIT = Check(
     ),
     on_request,
 )
-SEQUENCE_WEIGHTS = Check("sequence_weights", "A step with a weight on each sequence", ask_em_step, with_option("weights"))
+SEQUENCE_WEIGHTS = Check(
+    "sequence_weights", "A step with a weight on each sequence", ask_em_step, with_option("weights")
+)
 PRIORS = Check("priors", "A step with Dirichlet and Gaussian priors", ask_em_step, with_option("priors"))
 FROZEN = Check("frozen", "A step with some parameters held fixed", ask_em_step, with_option("frozen"))
 VARIANCE_FLOOR = Check("variance_floor", "A step with a floor on variances", ask_em_step, with_option("variance_floor"))

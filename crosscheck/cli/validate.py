@@ -12,7 +12,9 @@ TEMPLATE = Path(__file__).parent.parent / "adapters" / "template.py.txt"
 def validate(
     adapter: Annotated[Path | None, typer.Argument(metavar="ADAPTER.py", show_default=False)] = None,
     template: Annotated[bool, typer.Option("--template", help="Write a commented adapter to start from.")] = False,
-    command: Annotated[str | None, typer.Option(help="A program that speaks the protocol, in an adapter's place.")] = None,
+    command: Annotated[
+        str | None, typer.Option(help="A program that speaks the protocol, in an adapter's place.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on the extreme tier too.")] = False,
     python: options.Python = None,
     out: options.Out = options.DEFAULT_OUT,
@@ -32,7 +34,9 @@ def validate(
     if template:
         return _write_template(adapter or Path("adapter.py"))
     if (adapter is None) == (command is None):
-        raise InputError("Give either an adapter file or --command. `crosscheck validate --template` writes an adapter.")
+        raise InputError(
+            "Give either an adapter file or --command. `crosscheck validate --template` writes an adapter."
+        )
 
     from crosscheck.cli.console import finish, known_findings, progress_bar
     from crosscheck.runs.suite import Suite, run_validation

@@ -74,7 +74,9 @@ def by_diagnosis(trial: Trial, diagnosis: Diagnosis) -> Cause:
     names, found = diagnosis.cause_of(trial), trial.judgement
     if not names:
         if found.verdict == "error":
-            return Cause(None, found.message if found.symptom.startswith("raises") else f"it {found.symptom}", kind=found.symptom)
+            return Cause(
+                None, found.message if found.symptom.startswith("raises") else f"it {found.symptom}", kind=found.symptom
+            )
         limit = " on extreme input" * (trial.fixture.tier == "extreme" and bool(diagnosis.stages))
         return Cause(None, f"wrong {trial.check.id}{limit}", evidence=diagnosis.lead, kind=trial.check.id)
     others = sorted(diagnosis.stages[-1].ids - set(names))

@@ -53,7 +53,9 @@ def diagnose(trials: Sequence[Trial]) -> Diagnosis:
     if len(answers) < FEWEST_ANSWERS or not any(evidence.failed for evidence in answers):
         return Diagnosis()
     ordinary = [evidence for evidence in answers if evidence.trial.fixture.tier != "extreme"]
-    if any(evidence.failed for evidence in ordinary) and all(_is_float32(e) for e in ordinary if _is_core(e) or not e.failed):
+    if any(evidence.failed for evidence in ordinary) and all(
+        _is_float32(e) for e in ordinary if _is_core(e) or not e.failed
+    ):
         return Diagnosis((Hypothesis((Variant(Float32, 0),)),), sum(map(_is_float32, answers)))
 
     histories: list[tuple[Hypothesis, ...]] = [(Hypothesis(styles=styles),) for styles in _styles(answers)]
@@ -65,11 +67,15 @@ def diagnose(trials: Sequence[Trial]) -> Diagnosis:
             break
         if not extended:
             named = _titles(histories[0][-1].ids)
-            return Diagnosis(lead=f"The core answers, but not all edge ones, are what you get when {named}." if named else "")
+            return Diagnosis(
+                lead=f"The core answers, but not all edge ones, are what you get when {named}." if named else ""
+            )
         histories, settled = extended, [*settled, *new]
 
     if len(rivals := {history[-1].ids for history in histories}) > 1:
-        return Diagnosis(lead=f"The answers fit several explanations equally: {'; or '.join(sorted(map(_titles, rivals))[:3])}.")
+        return Diagnosis(
+            lead=f"The answers fit several explanations equally: {'; or '.join(sorted(map(_titles, rivals))[:3])}."
+        )
     best = max(histories, key=lambda history: sum(evidence.outcome(history[-1]) == "same" for evidence in settled))
     outcomes = [evidence.outcome(best[-1]) for evidence in settled]
     return Diagnosis(best[1:], outcomes.count("same"), outcomes.count("tie"))
@@ -139,7 +145,9 @@ class _Search:
         found: list[Hypothesis] = []
         for hypothesis in hypotheses:
             # A few variants of the same mistakes are enough for the next tier to choose among.
-            if sum(other.ids == hypothesis.ids for other in found) < 3 and _covers(hypothesis, self.answers, self.unexplained):
+            if sum(other.ids == hypothesis.ids for other in found) < 3 and _covers(
+                hypothesis, self.answers, self.unexplained
+            ):
                 found.append(hypothesis)
         return found
 

@@ -42,7 +42,12 @@ def explain(
         if trial in listed:
             continue
         if results[trial].failed and (cause := by_likeness(trial, relatives) or by_symptom(trial)):
-            _add(groups, cause, trial, lambda other, cause=cause: cause == (by_likeness(other, relatives) or by_symptom(other)))  # type: ignore[misc]
+            _add(
+                groups,
+                cause,
+                trial,
+                lambda other, cause=cause: cause == (by_likeness(other, relatives) or by_symptom(other)),
+            )  # type: ignore[misc]
         else:
             by_check[trial.check.id].append(trial)
     unexplained: list[Group] = []
@@ -90,7 +95,12 @@ def _diagnose_check(trials: list[Trial], groups: list[Group], unexplained: list[
     for trial in trials:
         if trial.failed:
             cause = by_diagnosis(trial, diagnosis)
-            _add(groups if cause.id else unexplained, cause, trial, lambda t, key=cause.key: by_diagnosis(t, diagnosis).key == key)  # type: ignore[misc]
+            _add(
+                groups if cause.id else unexplained,
+                cause,
+                trial,
+                lambda t, key=cause.key: by_diagnosis(t, diagnosis).key == key,
+            )  # type: ignore[misc]
 
 
 def _merged(groups: list[Group], trials: Sequence[Trial]) -> list[Group]:
@@ -103,7 +113,9 @@ def _merged(groups: list[Group], trials: Sequence[Trial]) -> list[Group]:
         leading = [group.trials[0] for group in (first, second)]
         both_ran = ran[leading[0].check.id] & ran[leading[1].check.id]
         one, other = ({t.fixture.id for t in group.trials} & both_ran for group in (first, second))
-        alike = all(trial.judgement.verdict == "wrong" for trial in leading) and leading[0].check is not leading[1].check
+        alike = (
+            all(trial.judgement.verdict == "wrong" for trial in leading) and leading[0].check is not leading[1].check
+        )
         return alike and bool(one) and len(one & other) >= SAME_FIXTURES * len(one | other)
 
     merged: list[Group] = []

@@ -90,7 +90,9 @@ def accepted(run: Run) -> list[KnownFinding]:
     for result in run.results:
         if result.failed and not result.known:
             error = None if result.error is None else float(f"{float(result.error):.4g}")
-            case = KnownCase(targets=[result.target], check=result.check, fixture=result.fixture, symptom=result.symptom, error=error)
+            case = KnownCase(
+                targets=[result.target], check=result.check, fixture=result.fixture, symptom=result.symptom, error=error
+            )
             groups.setdefault((result.target, result.cause), []).append(case)
     titles = {(finding.target, finding.cause): finding.title for finding in run.findings if finding.cause}
     return [
@@ -117,5 +119,7 @@ def known_json(findings: Iterable[KnownFinding]) -> str:
         cases = [case.model_dump(exclude_defaults=True) for case in finding.cases]
         rows = [{**case, "error": str(case["error"])} if math.isinf(case.get("error", 0)) else case for case in cases]
         lines = [f"  {compact(name)}: {compact(value)},\n" for name, value in fields.items()]
-        blocks.append(" {\n" + "".join(lines) + '  "cases": [\n' + ",\n".join(f"   {compact(row)}" for row in rows) + "\n  ]\n }")
+        blocks.append(
+            " {\n" + "".join(lines) + '  "cases": [\n' + ",\n".join(f"   {compact(row)}" for row in rows) + "\n  ]\n }"
+        )
     return f'{{"format": {FORMAT}, "findings": [\n' + ",\n".join(blocks) + "\n]}\n"

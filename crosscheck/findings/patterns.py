@@ -39,7 +39,10 @@ def _traits(failing: Sequence[Fixture]) -> Iterator[Trait]:
         yield f"with a probability of {tiniest:.0e} or less", lambda fixture: _smallest(fixture) <= tiniest
     family, kind = failing[0].family, failing[0].model["emission"].get("covariance_type")
     yield f"with {family} emissions", lambda fixture: fixture.family == family
-    yield f"with {kind} covariances", lambda fixture: kind is not None and fixture.model["emission"].get("covariance_type") == kind
+    yield (
+        f"with {kind} covariances",
+        lambda fixture: kind is not None and fixture.model["emission"].get("covariance_type") == kind,
+    )
 
 
 def pattern(failing: Sequence[Trial], passing: Sequence[Trial]) -> str:

@@ -18,7 +18,12 @@ from crosscheck.targets.worker.wire import encode
 
 Outcome = Literal["same", "different", "tie"]
 # How pure Python reports what numpy calls NaN or -inf.
-ARITHMETIC_ERRORS = ("ZeroDivisionError", "FloatingPointError", "ValueError: math domain", "ValueError: expected a positive")
+ARITHMETIC_ERRORS = (
+    "ZeroDivisionError",
+    "FloatingPointError",
+    "ValueError: math domain",
+    "ValueError: expected a positive",
+)
 LOOKUP_ERRORS = ("IndexError", "KeyError", "ValueError", "LinAlgError")
 
 
@@ -80,7 +85,9 @@ class Evidence:
         if hypothesis not in self._outcomes:
             replay = _implementation(hypothesis)(self._model)
             same = self._matches(self._run(replay))
-            self._outcomes[hypothesis] = "same" if same else "tie" if replay.met_a_tie and self._is_path else "different"
+            self._outcomes[hypothesis] = (
+                "same" if same else "tie" if replay.met_a_tie and self._is_path else "different"
+            )
         return self._outcomes[hypothesis]
 
     def is_changed_by(self, before: Hypothesis, after: Hypothesis) -> bool:
@@ -111,7 +118,10 @@ class Evidence:
         if not (found.symptom.startswith("NaN") or self._expectation.same(replayed, answer.value)):
             return False
         # same() passes over the entries that the data leave open, so NaN and invalid rows are compared by kind.
-        kinds = [judged.symptom.partition(" ")[0] for judged in (found, self._expectation.judge(Answer("returned", replayed)))]
+        kinds = [
+            judged.symptom.partition(" ")[0]
+            for judged in (found, self._expectation.judge(Answer("returned", replayed)))
+        ]
         return kinds[0] == kinds[1] or not {"NaN", "invalid"} & set(kinds)
 
     def _same_misshapen(self, replayed: Any, value: Any) -> bool:

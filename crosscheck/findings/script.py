@@ -34,7 +34,9 @@ def script_for(connection: Connection, example: Trial, title: str) -> str:
     call, source = question.call, Path(adapter).read_text(errors="replace") if adapter else ""
     given = Model(call.model)
     uses_views = bool(VIEWS.search(source)) or "rivals" in call.arguments
-    views = excerpt(inspect.getsource(densities) + "\n" + inspect.getsource(model).replace("from __future__", "#"), ["Model"])
+    views = excerpt(
+        inspect.getsource(densities) + "\n" + inspect.getsource(model).replace("from __future__", "#"), ["Model"]
+    )
     versions = ", ".join(f"{name} {version}" for name, version in connection.declaration.packages.items())
     return TEMPLATES.get_template("script.py.jinja").render(
         headline=repr(f"{target.name}: {title}"),
@@ -65,15 +67,25 @@ def _comparison(example: Trial) -> dict[str, Any] | None:
     name = found.field or next(iter(expectation.parts))
     part = expectation.parts[name]
     keys = _keys_to(expectation.read(answer.value).get(name), answer.value) if found.field else []
-    open_entries = np.broadcast_to(getattr(part, "free", False) | (part.right < getattr(part, "floor", -np.inf)), part.right.shape)
+    open_entries = np.broadcast_to(
+        getattr(part, "free", False) | (part.right < getattr(part, "floor", -np.inf)), part.right.shape
+    )
     is_path = name.startswith("path")
     return {
         "name": name,
         "keys": "".join(f", {key!r}" for key in keys or ()),
         "takes_log": question.call.operation == "likelihood",
         "right": _literal((part.right.astype(int) if is_path else part.right).tolist()),
-        "allowed": 0 if is_path else _literal(np.where(open_entries, np.inf, _rounded(part.allowed)).tolist() if open_entries.any() or np.ndim(part.allowed) else float(_rounded(part.allowed))),
-        "sums_to_one": found.symptom.startswith("invalid") and getattr(part, "sums_to_one", False) and "end" not in example.fixture.model,
+        "allowed": 0
+        if is_path
+        else _literal(
+            np.where(open_entries, np.inf, _rounded(part.allowed)).tolist()
+            if open_entries.any() or np.ndim(part.allowed)
+            else float(_rounded(part.allowed))
+        ),
+        "sums_to_one": found.symptom.startswith("invalid")
+        and getattr(part, "sums_to_one", False)
+        and "end" not in example.fixture.model,
     }
 
 

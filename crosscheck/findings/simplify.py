@@ -11,7 +11,16 @@ from crosscheck.fixtures.schema import Fixture, Json
 from crosscheck.referee.model import CHAIN, parameters_of
 
 # States, symbols and the sequences' lengths.
-TINY_SHAPES = [(2, 2, [1]), (2, 2, [2]), (2, 2, [3]), (2, 2, [2, 2]), (3, 2, [2]), (2, 3, [3]), (3, 3, [3]), (3, 3, [4])]
+TINY_SHAPES = [
+    (2, 2, [1]),
+    (2, 2, [2]),
+    (2, 2, [3]),
+    (2, 2, [2, 2]),
+    (3, 2, [2]),
+    (2, 3, [3]),
+    (3, 3, [3]),
+    (3, 3, [4]),
+]
 TRIES_A_SHAPE = 16
 FRACTIONS = {
     2: [(1 / 2, 1 / 2), (1 / 3, 2 / 3), (1 / 4, 3 / 4), (1 / 5, 4 / 5)],
@@ -80,7 +89,9 @@ def _fewer_states(fixture: Fixture) -> Iterator[Fixture]:
     for kept in _without_parts(fixture.shape.states):
         tables = {name: table if shared and name == "covariances" else table[kept] for name, table in old.items()}
         tables["start"] = _renormalised(tables["start"])
-        tables["transition"] = _renormalised(tables["transition"][:, kept], 1 - np.reshape(tables.get("end", 0), (-1, 1)))
+        tables["transition"] = _renormalised(
+            tables["transition"][:, kept], 1 - np.reshape(tables.get("end", 0), (-1, 1))
+        )
         yield fixture.changed(model=_with_tables(fixture, tables))
 
 

@@ -28,14 +28,18 @@ def smoke_test(connection: Connection) -> None:
     ]
     if not hints and not set(declaration.operations) & set(OPERATIONS):
         hints.append("It has no function to check. Define log_likelihood, viterbi, posteriors, em_step or fit.")
-    cases = [Case(fixture) for fixture in shipped_fixtures() if fixture.tier == "core" and fixture.source == "generated"]
+    cases = [
+        Case(fixture) for fixture in shipped_fixtures() if fixture.tier == "core" and fixture.source == "generated"
+    ]
     for name in SMOKE_CHECKS:
         exchanges = _first_exchanges(connection, name, cases)
         if exchanges is None:
             break  # a hang or a crash: the run itself reports it
         hints += filter(None, [_hint(exchanges, declaration)])
     if hints:
-        raise InputError("\n".join([f"The adapter {connection.target.name} needs a change:", *(f"- {h}" for h in hints)]))
+        raise InputError(
+            "\n".join([f"The adapter {connection.target.name} needs a change:", *(f"- {h}" for h in hints)])
+        )
 
 
 def _first_exchanges(connection: Connection, check: str, cases: list[Case]) -> list[Exchange] | None:

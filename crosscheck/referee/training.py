@@ -43,7 +43,9 @@ def maximise(model: ExactModel, observations: list[Observation], counts: Counts,
     start, transition, end = (getattr(counts, name) + rules.pseudocounts.get(name, ZERO) for name in CHAIN)
     estimates = {"start": proportions(start, old["start"])}
     if model.has_end or rules.learns_end:
-        leaving = proportions(np.column_stack([transition, end]), np.column_stack([old["transition"], np.array(model.end)]))
+        leaving = proportions(
+            np.column_stack([transition, end]), np.column_stack([old["transition"], np.array(model.end)])
+        )
         estimates["transition"] = Estimate(leaving.value[:, :-1], leaving.mass[:, :-1])
         estimates["end"] = Estimate(leaving.value[:, -1], leaving.mass[:, -1])
     else:

@@ -20,7 +20,9 @@ def junit_xml(suites: dict[str, Iterable[JunitCase]]) -> str:
     for name, cases in suites.items():
         suite = ElementTree.SubElement(root, "testsuite", name=printable(name))
         for case in cases:
-            element = ElementTree.SubElement(suite, "testcase", classname=printable(case.group), name=printable(case.name))
+            element = ElementTree.SubElement(
+                suite, "testcase", classname=printable(case.group), name=printable(case.name)
+            )
             if case.outcome:
                 ElementTree.SubElement(element, case.outcome, message=printable(case.message))
         for attribute, tag in (("tests", "."), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):

@@ -90,7 +90,9 @@ def _validation(run: Run, out: Path | None) -> Iterator[RenderableType]:
         for finding in limits:
             yield plain(f"  {_affected(finding)}: {finding.title}")
     offered = {check for check, _ in cells(run.results)}
-    reasons = (r for r in run.results if r.verdict == "unsupported" and r.check in offered and not r.message.startswith("no "))
+    reasons = (
+        r for r in run.results if r.verdict == "unsupported" and r.check in offered and not r.message.startswith("no ")
+    )
     for message in dict.fromkeys(result.message for result in reasons if not result.message.startswith("declared")):
         yield plain(f"Not judged: {message}", "dim")
 
@@ -103,7 +105,9 @@ def _check_line(run: Run, check: str, results: list[Result]) -> Iterator[Text]:
         verdict = "known"
     word = verdict.upper() if verdict in ("wrong", "error") else "pass" if verdict == "convention" else verdict
     unsure = f", {counts['inconclusive']} inconclusive" if counts["inconclusive"] else ""
-    yield Text.assemble(f"{check:<21}", (f"{word:<6}", STYLES.get(verdict, "")), f"{failing or judged:>4} of {judged}{unsure}")
+    yield Text.assemble(
+        f"{check:<21}", (f"{word:<6}", STYLES.get(verdict, "")), f"{failing or judged:>4} of {judged}{unsure}"
+    )
     for name, meaning in run.conventions.items():
         if any(name in result.convention for result in results):
             yield plain(f"  Convention {name}: {meaning}.", STYLES["convention"])

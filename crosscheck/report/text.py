@@ -46,12 +46,18 @@ def describe_input(fixture: Json) -> str:
     model, sequences = fixture["model"], fixture["sequences"]
     emission = {("emission" if name == "probs" else name): table for name, table in model["emission"].items()}
     tables = {**model, **emission}
-    phrases = [f"{name} {shown(table)}" for name, table in tables.items() if isinstance(table, list) and name not in ("states", "symbols")]
+    phrases = [
+        f"{name} {shown(table)}"
+        for name, table in tables.items()
+        if isinstance(table, list) and name not in ("states", "symbols")
+    ]
     if len(sequences) == 1:
         phrases.append(f"sequence {shown(sequences[0], 'step')}")
     elif sequences:
         phrases.append(f"sequences {shown(sequences, 'sequence')}")
-    return ", ".join([*phrases, *(f"{name} {value!s:.{LONGEST_TABLE}}" for name, value in fixture.get("options", {}).items())])
+    return ", ".join(
+        [*phrases, *(f"{name} {value!s:.{LONGEST_TABLE}}" for name, value in fixture.get("options", {}).items())]
+    )
 
 
 def cells(results: Iterable[Result]) -> dict[tuple[str, str], list[Result]]:

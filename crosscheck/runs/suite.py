@@ -58,7 +58,9 @@ def run_suite(
 ) -> Run:
     """`known` adds to the shipped known findings. `fields` go into the record."""
     if not any(check.applies_to(fixture) for check in suite.checks for fixture in suite.fixtures):
-        raise CannotRun(f"Nothing to compare: no check applies to any fixture in this selection ({suite.selection.describe()}).")
+        raise CannotRun(
+            f"Nothing to compare: no check applies to any fixture in this selection ({suite.selection.describe()})."
+        )
     progress("Starting", 0, 1)
     with connected(targets, timeout) as connections:
         for connection in connections:
@@ -129,4 +131,6 @@ def _fixture_record(fixture: Fixture) -> FixtureRecord:
     shape = fixture.shape
     sizes = {"states": shape.states, "sequences": shape.sequences, "steps": shape.steps}
     described = {"source": fixture.source, "catches": fixture.catches}
-    return FixtureRecord(id=fixture.id, hash=fixture.content_hash, tier=fixture.tier, family=fixture.family, **sizes, **described)
+    return FixtureRecord(
+        id=fixture.id, hash=fixture.content_hash, tier=fixture.tier, family=fixture.family, **sizes, **described
+    )

@@ -87,7 +87,9 @@ class Trial:
             error=found.error,
             convention=found.convention,
             choice=found.choice,
-            sketch=_sketch([exchange.answer.value for exchange in self.exchanges]) if found.verdict == "wrong" else None,
+            sketch=_sketch([exchange.answer.value for exchange in self.exchanges])
+            if found.verdict == "wrong"
+            else None,
         )
 
 

@@ -16,7 +16,7 @@ import psutil
 
 MEMORY_LIMIT = min(4 * 2**30, psutil.virtual_memory().total // 2)
 LINE_LIMIT = 2**28
-WATCH_INTERVAL = 0.05
+WATCH_INTERVAL = 0.1
 
 
 class WorkerLost(Exception):

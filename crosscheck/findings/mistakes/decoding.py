@@ -103,7 +103,9 @@ class StartStateInPath(ViterbiMistake):
     start_state: int | None
 
     def backtrace(self, scores: Any, pointers: Any) -> Any:
-        return np.append(self.states if self.start_state is None else self.start_state, super().backtrace(scores, pointers))
+        return np.append(
+            self.states if self.start_state is None else self.start_state, super().backtrace(scores, pointers)
+        )
 
 
 class ReversedPath(ViterbiMistake):

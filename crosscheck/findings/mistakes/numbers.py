@@ -49,7 +49,9 @@ class LostMass(Mistake):
     title = "a state far behind the leader underflows, and is lost for good"
     fix = "Keep the recursion in log space, with a logsumexp for each state."
     operations = (*FORWARD, *BACKWARD)
-    variants = [{"held_in": dtype, "held_as_logs": logs} for dtype in (np.float64, np.float32) for logs in (False, True)]
+    variants = [
+        {"held_in": dtype, "held_as_logs": logs} for dtype in (np.float64, np.float32) for logs in (False, True)
+    ]
     held_in: Any
     held_as_logs: bool
 
@@ -107,7 +109,9 @@ class Float32(Mistake):
 
     def log(self, probabilities: Any) -> Any:
         single = np.float32
-        return super().log(probabilities).astype(single) if self.rounds_logs else super().log(probabilities.astype(single))
+        return (
+            super().log(probabilities).astype(single) if self.rounds_logs else super().log(probabilities.astype(single))
+        )
 
     def argmax(self, scores: Any) -> Any:
         # Here the ties are the symptom, so they excuse nothing.

@@ -222,7 +222,9 @@ class VarianceInflated(TrainingMistake):
     title = "a constant is added to the variances"
     fix = "Turn the prior or the regulariser off, or make it an explicit option."
     families = GAUSSIANS
-    variants = [{"added": 10.0**-n, "added_to_scatter": where} for n in (6, 2, 3, 4, 5, 8, 9, 10) for where in (False, True)]
+    variants = [
+        {"added": 10.0**-n, "added_to_scatter": where} for n in (6, 2, 3, 4, 5, 8, 9, 10) for where in (False, True)
+    ]
     added: float
     added_to_scatter: bool
 

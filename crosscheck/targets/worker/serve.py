@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib.util
 import json
 import os
@@ -51,4 +52,5 @@ def _load(path: Path, settings: dict[str, str]) -> ModuleType:
     exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
     if settings:
         module.configure(**settings)
+    gc.freeze()  # a large library's objects would be walked at every collection
     return module
