@@ -5,14 +5,19 @@ from pathlib import Path
 from crosscheck.errors import CannotRun
 from crosscheck.files import safe_name, write_files
 from crosscheck.report.junit import render_junit
+from crosscheck.report.pages import render_page
+from crosscheck.report.text import conclusion
 from crosscheck.runs.record import Run, read_run
+
+PAGES = ("report.html", "report.md")
 
 
 def write_run(run: Run, out: Path) -> None:
     scripts = {script_path(out, finding.script_name): finding.script for finding in run.findings if finding.script}
     outdated = _scripts_of_last_run(out) - set(scripts)
+    pages = {out / name: render_page(f"{name}.jinja", run=run, conclusion=conclusion(run)) for name in PAGES}
     # run.json goes last: whoever finds a new one finds its reports beside it.
-    write_files({**scripts, out / "junit.xml": render_junit(run), out / "run.json": run.to_json()})
+    write_files({**scripts, **pages, out / "junit.xml": render_junit(run), out / "run.json": run.to_json()})
     for path in outdated:
         path.unlink(missing_ok=True)
 

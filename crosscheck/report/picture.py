@@ -1,0 +1,64 @@
+"""A plot as a small SVG file, which is the same for the same data."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from crosscheck.files import safe_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FOLDER = "pictures"
+WIDTH = 8.0  # inches
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Each comes with a marker of its own.
+COLOURS = ("#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9", "#7f7f7f")
+MARKERS = "os^Dv<>PX"
+SETTINGS: Any = {
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "legend.frameon": False,
+    "text.parse_math": False,  # a $ in a user's label stays a $
+    "svg.fonttype": "none",
+    "svg.hashsalt": "crosscheck",
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    description: str  # for the caption, and for those who cannot see the picture
+    svg: str
+
+    @property
+    def path(self) -> str:
+        """Where a Markdown page finds it, from the page's own folder."""
+        return f"{FOLDER}/{safe_name(self.name)}.svg"
+
+    @property
+    def data_url(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
+
+
+def draw(name: str, description: str, paint: Callable[["Figure"], object], height: float = 3.4) -> Picture:
+    """Pass users' text through `printable`. Log axes need labels of their own, as formulas are off."""
+    import matplotlib.style  # takes half a second, which a report without plots is spared
+    from matplotlib.figure import Figure
+
+    svg = io.StringIO()
+    with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the reader's browser sets the text, in its own fonts
+        figure = Figure((WIDTH, height), layout="constrained")
+        paint(figure)
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return Picture(name, description, svg.getvalue())
+
+
+def series_style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
