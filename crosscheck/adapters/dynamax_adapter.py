@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from dynamax import hidden_markov_model as dynamax
 
@@ -27,10 +28,9 @@ BRIDGES = {
     "classes": "The inference functions, which take a (steps, states) table of log densities. The table is "
     "crosscheck's own, so dynamax's emission models are judged only in CategoricalHMM's EM step.",
     "precision": "jax_enable_x64.",
-    "priors": "Concentrations of 1 + 1e-15. The default is 1.1, and at exactly 1 the mode is undefined.",
+    "priors": "EM always has a Dirichlet prior, 1.1 by default, so it is judged only under given priors.",
     "fixed lag": "window_size is lag + 1, and each step is read from the last window that holds it.",
 }
-NEARLY_FLAT = 1 + 1e-15
 
 
 def inputs(model: Any, sequence: Any) -> Any:
@@ -69,12 +69,16 @@ def posterior_sample(model: Any, sequence: Any, count: int, seed: int) -> Any:
     return jax.vmap(dynamax.hmm_posterior_sample, (0, None, None, None))(keys, *inputs(model, sequence))[1]
 
 
-def em_step(model: Any, sequences: Any) -> Any:
-    if model.emission.family != "categorical" or len({len(sequence) for sequence in sequences}) > 1:
-        raise NotImplementedError("only CategoricalHMM is wired in, and it needs sequences of one length")
+def em_step(model: Any, sequences: Any, priors: Any = None) -> Any:
+    names = {
+        "start": "initial_probs_concentration",
+        "transition": "transition_matrix_concentration",
+        "probs": "emission_prior_concentration",
+    }
+    if set(priors or ()) != set(names) or not model.transition.all() or len(set(map(len, sequences))) > 1:
+        raise NotImplementedError("EM needs a Dirichlet prior on every entry, and sequences of one length")
     states, symbols = model.emission.probs.shape
-    names = "initial_probs_concentration", "transition_matrix_concentration", "emission_prior_concentration"
-    hmm = dynamax.CategoricalHMM(states, 1, symbols, **dict.fromkeys(names, NEARLY_FLAT))
+    hmm = dynamax.CategoricalHMM(states, 1, symbols, **{names[name]: value for name, value in priors.items()})
     parameters, properties = hmm.initialize(
         initial_probs=model.start, transition_matrix=model.transition, emission_probs=model.emission.probs[:, None]
     )
@@ -82,3 +86,60 @@ def em_step(model: Any, sequences: Any) -> Any:
     model.start, model.transition = fitted.initial.probs, fitted.transitions.transition_matrix
     model.emission.probs = fitted.emissions.probs[:, 0]
     return model
+
+
+def prepare(operation: str, model: Any, sequences: Any) -> Any:
+    """Densities and inference in one compiled function, mapped over the sequences."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    emission, lengths = model.emission, np.array([len(sequence) for sequence in sequences])
+    categorical, ragged = emission.family == "categorical", lengths.min() < lengths.max()
+    if not categorical and (emission.family, emission.covariance_type) != ("gaussian", "diag"):
+        raise NotImplementedError("timed with categorical and diagonal Gaussian emissions only")
+    if ragged and operation in ("viterbi", "em_step"):
+        raise NotImplementedError("padding would change the answer")
+    padded = np.zeros((len(sequences), lengths.max(), *sequences[0].shape[1:]), sequences[0].dtype)
+    for row, sequence in zip(padded, sequences):
+        row[: len(sequence)] = sequence
+
+    def table(tables: Any, x: Any, length: Any) -> Any:
+        if categorical:
+            logs = jnp.log(tables["probs"]).T[x]
+        else:
+            variances = tables["covariances"]
+            logs = -0.5 * ((x[:, None] - tables["means"]) ** 2 / variances + jnp.log(2 * np.pi * variances)).sum(-1)
+        return jnp.where(jnp.arange(len(x))[:, None] < length, logs, 0) if ragged else logs
+
+    def run(start: Any, transition: Any, tables: Any, data: Any, lengths: Any) -> Any:
+        def each(infer: Any) -> Any:
+            return jax.vmap(lambda x, length: infer(start, transition, table(tables, x, length)))(data, lengths)
+
+        operations: dict[str, Any] = {
+            "log_likelihood": lambda: each(dynamax.hmm_filter).marginal_loglik,
+            "viterbi": lambda: each(dynamax.hmm_posterior_mode),
+            "posteriors": lambda: each(dynamax.hmm_smoother).smoothed_probs,
+            "em_step": lambda: maximised(each(dynamax.hmm_smoother), tables, data),
+        }
+        return operations[operation]()
+
+    tables = {name: value for name, value in vars(emission).items() if isinstance(value, np.ndarray)}
+    compiled, arguments = jax.jit(run), jax.device_put((model.start, model.transition, tables, padded, lengths))
+
+    def read(result: Any) -> Any:
+        if operation in ("viterbi", "posteriors"):
+            return [rows[:length] for rows, length in zip(np.asarray(result), lengths)]
+        return result
+
+    return lambda: jax.block_until_ready(compiled(*arguments)), read
+
+
+def maximised(posterior: Any, tables: Any, data: Any) -> Any:
+    """A maximum-likelihood M-step, for timing only: dynamax's own always has a prior."""
+    weights = posterior.smoothed_probs.reshape(-1, posterior.smoothed_probs.shape[-1])
+    mass, moves = weights.sum(0)[:, None], posterior.trans_probs.sum(0)
+    if "probs" in tables:
+        emission = {"probs": jax.ops.segment_sum(weights, data.ravel(), tables["probs"].shape[1]).T / mass}
+    else:
+        x = data.reshape(len(weights), -1)
+        means = weights.T @ x / mass
+        emission = {"means": means, "covariances": weights.T @ x**2 / mass - means**2}
+    return {"start": posterior.initial_probs.mean(0), "transition": moves / moves.sum(1)[:, None], "emission": emission}

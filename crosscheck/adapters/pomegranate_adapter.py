@@ -68,7 +68,7 @@ def batch(model: Any, sequence: Any) -> Any:
     tensor = torch.tensor(data) if model.emission.family == "categorical" else floats(data)
     if np.ma.is_masked(sequence):
         if model.emission.family == "bernoulli" or getattr(model.emission, "covariance_type", None) == "full":
-            raise NotImplementedError("missing values are documented as unsupported for Bernoulli and full covariances")
+            raise NotImplementedError("no missing values with Bernoulli emissions or full covariances")
         return torch.masked.MaskedTensor(tensor, torch.tensor(~sequence.mask.reshape(data.shape)))
     return tensor
 

@@ -24,6 +24,9 @@ class Parameter(Numbers):
     lowest: Any = -np.inf
     sums_to_one: bool = False
 
+    def open_entries(self) -> Any:
+        return np.broadcast_to(self.free, self.right.shape)
+
     def gaps(self, first: Floats, second: Floats) -> Floats:
         return np.where(self.free, 0.0, super().gaps(first, second))
 
@@ -74,7 +77,7 @@ def expect_model(
         degenerate = _scale_gaussian(parts, old["covariances"], old_model["emission"]["covariance_type"], tolerance)
     for part in parts.values():
         part.allowed = part.allowed * growth
-    for name in frozen & set(parts):
+    for name in frozen & set(old):
         parts[name] = Parameter(old[name], tolerance.untouched * abs(old[name]), parts[name].unit)
 
     def read(value: Any) -> dict[str, Any]:

@@ -20,6 +20,14 @@ class Part(ABC):
     right: Floats  # one right answer
     allowed: Any
 
+    def open_allowance(self) -> Any:
+        """`allowed` as plain data, to two digits, with infinity where an entry has no single right value."""
+        rounded = np.vectorize(lambda value: float(f"{value:.1e}"))(self.allowed)
+        return (np.where(self.open_entries(), np.inf, rounded) if np.any(self.open_entries()) else rounded).tolist()
+
+    def open_entries(self) -> Any:
+        return False
+
     @abstractmethod
     def judge(self, name: str, fields: Fields) -> Judgement:
         """Called only once every field has the right shape and no NaN."""
@@ -40,6 +48,9 @@ class Numbers(Part):
 
     def __post_init__(self) -> None:
         self.right = np.asarray(self.right, dtype=float)
+
+    def open_entries(self) -> Any:
+        return self.right < self.floor
 
     def gaps(self, first: Floats, second: Floats) -> Floats:
         first, second = np.maximum(first, self.floor), np.maximum(second, self.floor)

@@ -67,30 +67,17 @@ def _comparison(example: Trial) -> dict[str, Any] | None:
     name = found.field or next(iter(expectation.parts))
     part = expectation.parts[name]
     keys = _keys_to(expectation.read(answer.value).get(name), answer.value) if found.field else []
-    open_entries = np.broadcast_to(
-        getattr(part, "free", False) | (part.right < getattr(part, "floor", -np.inf)), part.right.shape
-    )
     is_path = name.startswith("path")
     return {
         "name": name,
         "keys": "".join(f", {key!r}" for key in keys or ()),
         "takes_log": question.call.operation == "likelihood",
         "right": _literal((part.right.astype(int) if is_path else part.right).tolist()),
-        "allowed": 0
-        if is_path
-        else _literal(
-            np.where(open_entries, np.inf, _rounded(part.allowed)).tolist()
-            if open_entries.any() or np.ndim(part.allowed)
-            else float(_rounded(part.allowed))
-        ),
+        "allowed": 0 if is_path else _literal(part.open_allowance()),
         "sums_to_one": found.symptom.startswith("invalid")
         and getattr(part, "sums_to_one", False)
         and "end" not in example.fixture.model,
     }
-
-
-def _rounded(allowed: Any) -> Any:
-    return np.vectorize(lambda value: float(f"{value:.1e}"))(allowed)
 
 
 def _keys_to(part: Any, whole: Any, depth: int = 3) -> list[Any] | None:

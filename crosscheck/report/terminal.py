@@ -36,7 +36,7 @@ def _comparison(run: Run, out: Path | None) -> Iterator[RenderableType]:
     for first, *others in (group for group in groups if not group[0].known):
         names = ", ".join(finding.target for finding in (first, *others))
         yield plain(f"\nNEW  {names}: {first.verdict} in {_affected(first)}", STYLES[first.verdict])
-        yield _details(first, out)
+        yield plain(describe_finding(first, out))
 
 
 def _matrix(run: Run) -> Iterator[RenderableType]:
@@ -82,7 +82,7 @@ def _validation(run: Run, out: Path | None) -> Iterator[RenderableType]:
         yield from _check_line(run, check, grouped[check, target.name])
         for finding in deciding:
             if finding.example_check == check:
-                yield _details(finding, out)
+                yield plain(describe_finding(finding, out))
             elif check in finding.checks:
                 yield plain(f"  As under {finding.example_check}: {finding.title}.")
     if limits := [finding for finding in run.findings if finding not in deciding]:
@@ -117,7 +117,7 @@ def _affected(finding: Finding) -> str:
     return ", ".join(f"{check} ({count})" for check, count in finding.checks.items())
 
 
-def _details(finding: Finding, out: Path | None) -> RenderableType:
+def describe_finding(finding: Finding, out: Path | None = None) -> str:
     if finding.cause:
         evidence = f" ({finding.evidence[0].lower()}{finding.evidence[1:].rstrip('.')})" if finding.evidence else ""
         lines = [f"{'Known' if finding.known else 'Likely mistake'}: {finding.title}{evidence}.", finding.explanation]
@@ -128,7 +128,7 @@ def _details(finding: Finding, out: Path | None) -> RenderableType:
     lines += finding.traceback.rstrip().splitlines()[-TRACEBACK_LINES:]
     if out and finding.script:
         lines.append(f"Reproduce: python {out / 'findings' / finding.script_name}")
-    return plain("\n".join(f"  {line}" for line in lines if line))
+    return "\n".join(f"  {line}" for line in lines if line)
 
 
 def _closing(run: Run, out: Path | None) -> Iterator[RenderableType]:

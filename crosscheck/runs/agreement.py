@@ -12,7 +12,7 @@ ANSWERED = ("pass", "convention", "wrong")
 
 
 def agree(first: Trial, second: Trial) -> bool | None:
-    """Whether two targets gave the same answers, at the coarser of their dtypes. None if there is nothing to compare."""
+    """Whether two targets gave the same answers, at the coarser dtype. None if there is nothing to compare."""
     dtype = min(first.declaration.dtype, second.declaration.dtype)  # "float32" sorts first
     theirs = {id(exchange.question): exchange for exchange in second.exchanges}
     shared = [

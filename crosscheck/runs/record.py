@@ -130,9 +130,54 @@ class Selection(Record):
         return ("; ".join(phrases) or "all checks and fixtures") + slow
 
 
+class Workload(Record):
+    """One cell of the benchmark."""
+
+    id: str
+    name: str  # the data set, shared by its operations
+    operation: str
+    family: str
+    states: int
+    sequences: int
+    steps: int  # in all
+    in_grid: bool
+
+
+class Timing(Record):
+    """Seconds for one call. With no `seconds`, the note says why: a wrong answer earns no time."""
+
+    target: str
+    workload: str
+    seconds: float | None = None  # the median
+    fastest: float | None = None
+    slowest: float | None = None
+    rounds: int = 0  # with none, the call was too slow to repeat, and `seconds` is its first call
+    first_call: float | None = None
+    peak_memory: int | None = None  # bytes above what the worker held before the call
+    note: str = ""
+
+
+class Benchmark(Record):
+    processor: str
+    cores: int
+    workloads: list[Workload]
+    timings: list[Timing]
+
+    def speedups(self, target: str, rivals: Iterable[str]) -> dict[str, float]:
+        """For each workload, how many times as fast the target is as the fastest of the rivals."""
+        seconds = {(timing.target, timing.workload): timing.seconds for timing in self.timings if timing.seconds}
+        rivals = list(rivals)
+        return {
+            workload.id: min(theirs) / seconds[target, workload.id]
+            for workload in self.workloads
+            if (target, workload.id) in seconds
+            if (theirs := [seconds[rival, workload.id] for rival in rivals if (rival, workload.id) in seconds])
+        }
+
+
 class Run(Record):
     format: int
-    kind: Literal["run", "validate"] = "run"
+    kind: Literal["run", "validate", "bench"] = "run"
     strict: bool = True  # whether the extreme tier decides the exit status
     created: str = ""
     crosscheck: str = ""
@@ -145,6 +190,7 @@ class Run(Record):
     findings: list[Finding]
     stale: list[Stale] = []
     agreement: list[Agreement] = []
+    benchmark: Benchmark | None = None
     results: list[Result]
 
     def decides(self, result: Result) -> bool:
@@ -155,6 +201,7 @@ class Run(Record):
     def unchecked_targets(self) -> list[str]:
         counted = (r for r in self.results if r.verdict in SUCCESSES or self.decides(r) or r.known)
         checked = {result.target for result in counted}
+        checked |= {timing.target for timing in self.benchmark.timings if timing.seconds} if self.benchmark else set()
         return [target.name for target in self.targets if target.name not in checked]
 
     @property

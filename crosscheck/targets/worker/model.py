@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -52,10 +53,13 @@ class Model:
 
     def log_densities(self, sequence: Any) -> Any:
         """The (T, K) table of log P(observation t | state k)."""
-        if np.ma.is_masked(sequence):
-            raise NotImplementedError("the ready-made density table does not cover missing values")
-        with np.errstate(all="ignore"):
-            return LOG_DENSITIES[self.emission.family](self.emission, np.asarray(sequence))
+        sequence, categorical = np.asanyarray(sequence), self.emission.family == "categorical"
+        with np.errstate(all="ignore"), contextlib.suppress(IndexError, ValueError):
+            fits = sequence.min() >= 0 if categorical else sequence.shape[1] == _features(self)
+            if fits and np.isfinite(sequence).all() and not np.ma.is_masked(sequence):
+                return LOG_DENSITIES[self.emission.family](self.emission, np.asarray(sequence))
+        # Neither an answer nor an error from here says anything about the code under test.
+        raise NotImplementedError("the ready-made density table does not cover missing values or invalid input")
 
     def densities(self, sequence: Any) -> Any:
         return np.exp(self.log_densities(sequence))

@@ -1,0 +1,108 @@
+"""Search for input on which a target disagrees with the referee."""
+
+import contextlib
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import hypothesis
+from hypothesis.configuration import set_hypothesis_home_dir
+from platformdirs import user_cache_path
+
+from crosscheck.checks.case import Case
+from crosscheck.checks.check import Check
+from crosscheck.files import safe_name, write_files
+from crosscheck.findings.causes import by_likeness
+from crosscheck.findings.known import shipped_known
+from crosscheck.findings.shrink import Shrinker
+from crosscheck.findings.smoke import smoke_test
+from crosscheck.fixtures import strategies
+from crosscheck.fixtures.schema import Fixture
+from crosscheck.runs.trial import Trial
+from crosscheck.runs.trials import Progress, connected, plan
+from crosscheck.targets.connection import Connection
+from crosscheck.targets.registry import Target
+
+# On-request checks that are cheap enough to put to every drawn input.
+ALSO = ["filter", "fixed_lag", "forecast", "n_best", "viterbi_training"]
+
+
+class _TimeIsUp(BaseException):
+    """Not an Exception, which Hypothesis would take for a failure to shrink."""
+
+
+@dataclass
+class Search:
+    out: Path
+    judged: int = 0
+    finds: list[Fixture] = field(default_factory=list)
+    _seen: set[tuple[str, ...]] = field(default_factory=set)
+
+    def examine(self, fixture: Fixture, connections: Sequence[Connection], checks: Sequence[Check]) -> None:
+        case, judged = Case(fixture), False
+        for connection in connections:
+            trials = [trial.collect(connection.ask).judge() for trial in plan(connection, [case], checks)]
+            judged |= any(t.judgement.verdict not in ("unsupported", "inconclusive") for t in trials if t.exchanges)
+            failing = {_kind(connection, trial): trial for trial in reversed(trials) if trial.failed}
+            # One fault fails several checks at once; the most basic one stands for them.
+            if new := [kind for kind in reversed(failing) if kind not in self._seen]:
+                self._seen.update(failing)
+                self._keep(connection, failing[new[0]], new[0])
+        self.judged += judged
+
+    def _keep(self, connection: Connection, trial: Trial, kind: tuple[str, ...]) -> None:
+        small = Shrinker(connection, lambda other: _kind(connection, other) == kind).shrink([trial])
+        name, check = connection.target.name, small.check.id
+        find = small.fixture.changed(
+            id=safe_name(f"{name}-{check}-{small.fixture.content_hash[:8]}"),
+            source="found by fuzzing",
+            catches=f"{name} {small.judgement.verdict} in {check}: {small.judgement.message}",
+            only=[check],
+            also=[],
+        )
+        self.finds.append(find)
+        write_files({self.out / f"{find.id}.json": json.dumps(find.to_json()) + "\n"})
+
+
+def _kind(connection: Connection, trial: Trial) -> tuple[str, ...]:
+    """One find is kept of each kind, so that a known fault does not crowd out new ones."""
+    known = [finding for finding in shipped_known() if finding.cause and finding.cases_of(connection.target.name)]
+    library, symptom = connection.target.library or connection.target.name, trial.judgement.symptom
+    if cause := by_likeness(trial, known):
+        return library, cause.key
+    return (library, symptom) if trial.judgement.verdict == "error" else (library, trial.check.id, symptom.split()[0])
+
+
+def fuzz_targets(
+    targets: Sequence[Target], checks: Sequence[Check], seconds: float, seed: int, out: Path, progress: Progress
+) -> Search:
+    search = Search(out)
+    set_hypothesis_home_dir(user_cache_path("hmm-crosscheck") / "hypothesis")
+    with connected(targets) as connections:
+        for connection in connections:
+            if not connection.target.library:
+                smoke_test(connection)
+        started = time.monotonic()
+
+        # Hypothesis only draws: the shrinker knows what a plain model looks like.
+        @hypothesis.seed(seed)
+        @hypothesis.settings(
+            max_examples=10**9,
+            deadline=None,
+            database=None,
+            phases=[hypothesis.Phase.generate],
+            suppress_health_check=list(hypothesis.HealthCheck),
+        )
+        @hypothesis.given(strategies.fixtures(connections[0].declaration))
+        def examine(fixture: Fixture) -> None:
+            search.examine(fixture.changed(also=ALSO), connections, checks)
+            elapsed = time.monotonic() - started
+            progress(f"Searching, {len(search.finds)} found", int(elapsed * 10), int(seconds * 10))
+            if elapsed > seconds:
+                raise _TimeIsUp
+
+        with contextlib.suppress(_TimeIsUp):
+            examine()
+    return search

@@ -1,0 +1,115 @@
+"""Test vectors: each fixture with its exact answers and tolerances, as plain JSON for any language."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from crosscheck.checks.case import Case, NoRightAnswer
+from crosscheck.checks.check import Question
+from crosscheck.checks.manners import Manner, Refused
+from crosscheck.checks.parts import Numbers, Part
+from crosscheck.checks.parts import Path as PathPart
+from crosscheck.checks.tolerances import IllConditioned
+from crosscheck.errors import CannotRun
+from crosscheck.files import safe_name, write_files
+from crosscheck.fixtures.schema import Fixture, Json
+from crosscheck.runs.suite import Suite
+from crosscheck.runs.trials import Progress, silent
+from crosscheck.targets.protocol import OPERATIONS, Declaration, Dtype
+from crosscheck.targets.worker.wire import PROTOCOL, encode
+
+NumberOrTable = float | Literal["inf", "-inf"] | list[Any]
+DTYPES: tuple[Dtype, ...] = ("float64", "float32")
+
+
+class Expected(BaseModel):
+    kind: Literal["numbers", "path", "decoding"] = Field(
+        description="numbers: each entry must equal `value` or lie within the tolerance of it. "
+        "path: the log probability of your path must lie within the tolerance of this path's. "
+        "decoding: at each step, the posterior of your state must lie within the tolerance of this state's."
+    )
+    value: NumberOrTable
+    tolerance: dict[Dtype, NumberOrTable] = Field(
+        description='Absolute: one number, or one for each entry. "inf" marks an entry with no single right value. '
+        "A dtype is absent where the problem is too ill-conditioned for it."
+    )
+
+
+class Vector(BaseModel):
+    check: str
+    operation: str
+    sequence: int | None = Field(None, description="Which of the fixture's sequences; all of them when absent")
+    arguments: Json = Field({}, description="Those that follow the model and the sequences, and any options")
+    raises: Literal["never", "may", "must"] = "never"
+    expected: dict[str, Expected] = {}
+
+
+class VectorFile(BaseModel):
+    """Numbers that are not finite are the strings "inf", "-inf" and "nan"."""
+
+    format: Literal[1]
+    fixture: Fixture
+    vectors: list[Vector]
+
+
+def export_vectors(suite: Suite, folder: Path, progress: Progress = silent) -> int:
+    files: dict[Path, str | bytes] = {}
+    for done, fixture in enumerate(suite.fixtures):
+        progress("Working out the answers", done, len(suite.fixtures))
+        if vectors := _vectors(Case(fixture), suite):
+            content = VectorFile(format=1, fixture=fixture, vectors=vectors).model_dump(exclude_defaults=True)
+            name = (
+                fixture.id
+                if safe_name(fixture.id) == fixture.id.replace(".", "-")
+                else f"{safe_name(fixture.id)}-{done}"
+            )
+            files[folder / "vectors" / f"{name}.json"] = json.dumps({**content, "fixture": fixture.to_json()})
+    if not files:
+        raise CannotRun(f"Nothing to export: no exact answer in this selection ({suite.selection.describe()}).")
+    write_files({**files, folder / "schema.json": json.dumps(VectorFile.model_json_schema(), indent=1)})
+    return len(files)
+
+
+def _vectors(case: Case, suite: Suite) -> list[Vector]:
+    everything = Declaration(protocol=PROTOCOL, operations={name: [] for name in OPERATIONS if name != "likelihood"})
+    asked = (
+        _vector(case.fixture, check.id, question)
+        for check in suite.checks
+        if check.applies_to(case.fixture)
+        for question in check.ask(case, everything)
+    )
+    return [vector for vector in asked if vector]
+
+
+def _vector(fixture: Fixture, check: str, question: Question) -> Vector | None:
+    """None for a question that no stored answer can settle, such as a sampler's."""
+    call = question.call
+    index = next(
+        (n for n, sequence in enumerate(fixture.sequences) if sequence is call.arguments.get("sequence")), None
+    )
+    arguments = {name: value for name, value in call.arguments.items() if name not in ("sequence", "sequences")}
+    vector = Vector(check=check, operation=call.operation, sequence=index, arguments=arguments | call.options)
+    if isinstance(question, Manner):
+        return vector.model_copy(update={"raises": "must"}) if isinstance(question, Refused) else None
+    for dtype in DTYPES:
+        try:
+            expectation = question.expectation(dtype)
+        except (NoRightAnswer, IllConditioned, NotImplementedError):
+            break
+        vector.raises = "may" if expectation.may_raise and dtype == "float64" else vector.raises
+        for name, part in expectation.parts.items():
+            if isinstance(part, Numbers | PathPart):
+                vector.expected.setdefault(name, _expected(check, part)).tolerance[dtype] = encode(
+                    part.open_allowance()
+                )
+    return vector if vector.expected else None
+
+
+def _expected(check: str, part: Part) -> Expected:
+    if isinstance(part, PathPart):
+        kind: Any = "decoding" if check == "posterior_decoding" else "path"
+        return Expected(kind=kind, value=part.right.astype(int).tolist(), tolerance={})
+    return Expected(kind="numbers", value=encode(np.asarray(part.right)), tolerance={})

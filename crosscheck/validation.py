@@ -1,0 +1,87 @@
+"""Validation from the user's own notebook or tests."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from crosscheck.checks.case import Case
+from crosscheck.errors import CannotRun
+from crosscheck.findings.known import read_known
+from crosscheck.outcome import Outcome
+from crosscheck.report.terminal import describe_finding
+from crosscheck.runs.suite import Suite, run_validation
+from crosscheck.runs.trials import connected, plan
+from crosscheck.targets.registry import adapter_target
+
+Names = str | Iterable[str]
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def validate(
+    adapter: Any,
+    *,
+    checks: Names = (),
+    fixtures: Names = (),
+    tiers: Names = (),
+    strict: bool = False,
+    full: bool = False,
+    known: str | Path | None = None,
+) -> Outcome:
+    """Check an implementation, as `crosscheck validate` does.
+
+    `adapter` is a file, which runs in a worker process, or a module or other object with an adapter's functions,
+    which runs in this process and so has no time or memory limit.
+    """
+    suite = Suite.select(_listed(checks), _listed(fixtures), _listed(tiers), full)
+    return Outcome(run_validation(adapter_target(adapter), suite, strict, read_known(Path(known)) if known else ()))
+
+
+@dataclass(frozen=True)
+class CheckCase:
+    """One check on one fixture. Calling it passes, fails or skips the test that it is in."""
+
+    check: str
+    fixture: str
+    outcome: Callable[[], Outcome]
+
+    def __call__(self) -> None:
+        import pytest
+
+        run = self.outcome().run
+        result = next((r for r in run.results if r.fixture == self.fixture and r.check == self.check), None)
+        if run.exit_status == CannotRun.exit_status:
+            pytest.fail("Nothing was compared.", pytrace=False)
+        if result is None or result.verdict in ("unsupported", "inconclusive"):
+            pytest.skip(result.message if result else "any answer is right here")
+        if result.known:
+            pytest.xfail(result.message)
+        if result.failed:
+            causes = (finding for finding in run.findings if self.check in finding.checks)
+            details = [describe_finding(finding) for finding in causes if finding.cause == result.cause]
+            pytest.fail("\n".join([f"{result.verdict}: {result.message}", *details]), pytrace=False)
+
+
+def each_check(
+    adapter: Any,
+    *,
+    checks: Names = (),
+    fixtures: Names = (),
+    tiers: Names = ("core", "edge"),
+    known: str | Path | None = None,
+) -> Any:
+    """A pytest decorator that gives `def test_it(check): check()` one test for each check and fixture."""
+    import pytest
+
+    suite = Suite.select(_listed(checks), _listed(fixtures), _listed(tiers))
+    with connected([adapter_target(adapter)]) as (connection,):
+        trials = plan(connection, [Case(fixture) for fixture in suite.fixtures], suite.checks)
+    outcome = cache(lambda: validate(adapter, checks=checks, fixtures=fixtures, tiers=tiers, strict=True, known=known))
+    cases = [CheckCase(trial.check.id, trial.fixture.id, outcome) for trial in trials if trial.is_offered]
+    if not cases:
+        raise CannotRun(f"Nothing to check: {connection.target.name} offers none of these checks on these fixtures.")
+    return pytest.mark.parametrize("check", cases, ids=[f"{case.check}-{case.fixture}" for case in cases])
