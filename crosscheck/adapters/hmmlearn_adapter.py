@@ -1,32 +1,38 @@
-"""hmmlearn."""
+"""hmmlearn 0.2.4 and later. What a release offers is read from its classes, never from its version number."""
 
 from __future__ import annotations
 
+import inspect
+import pickle
 from typing import Any
 
 import numpy as np
-from hmmlearn import _hmmc, hmm, vhmm
+from hmmlearn import _hmmc, hmm
 
-FAMILIES = ["categorical", "gaussian", "gaussian_mixture", "poisson", "multinomial"]
+CATEGORICAL = "CategoricalHMM" if hasattr(hmm, "CategoricalHMM") else "MultinomialHMM"
+FAMILIES = ["categorical", "gaussian", "gaussian_mixture"]
+FAMILIES += ["poisson"] if hasattr(hmm, "PoissonHMM") else []
+FAMILIES += ["multinomial"] if CATEGORICAL != "MultinomialHMM" else []
 TIMEOUT = 30
 PACKAGES = ["hmmlearn", "numpy", "scipy", "scikit-learn"]
 BRIDGES = {
-    "classes": "One class a family: CategoricalHMM, GaussianHMM, GMMHMM, PoissonHMM and MultinomialHMM.",
+    "classes": f"One class a family. A sequence of symbols takes {CATEGORICAL}.",
     "starting values": 'init_params="", or fit() would overwrite the model.',
     "exactly k steps": "n_iter=k and tol=-inf, given to the constructor; later assignment has no effect.",
     "sequences": "Concatenated into one (steps, features) array, with their lengths beside it.",
-    "alphabet": "n_features is given, or fit() would take the number of symbols from the data.",
+    "alphabet": "n_features is set, or fit() would take the number of symbols from the data.",
     "priors": "covars_prior=0. The default adds 0.01 to every entry of the scatter matrix, off-diagonals included.",
-    "covariances": "covars_ is set in compact form and reads back as full matrices, K x D of them after a spherical fit.",
-    "alpha and beta": "From the private _hmmc module; scaled tables are multiplied back by their scale factors.",
+    "covariances": "covars_ is set in compact form and reads back as full matrices, K x D after a spherical fit.",
+    "alpha and beta": "From private functions; scaled tables are multiplied back by their scale factors.",
     "posterior decoding": 'decode(algorithm="map").',
     "variance floor": "min_covar.",
+    "saving": "pickle.",
 }
 SETTINGS: dict[str, str] = {}
 
 # For each family: the class, and for each parameter its attribute and its letter in `params`.
 CLASSES: dict[str, tuple[str, dict[str, tuple[str, str]]]] = {
-    "categorical": ("CategoricalHMM", {"probs": ("emissionprob_", "e")}),
+    "categorical": (CATEGORICAL, {"probs": ("emissionprob_", "e")}),
     "multinomial": ("MultinomialHMM", {"probs": ("emissionprob_", "e")}),
     "poisson": ("PoissonHMM", {"rates": ("lambdas_", "l")}),
     "gaussian": ("GaussianHMM", {"means": ("means_", "m"), "covariances": ("covars_", "c")}),
@@ -41,20 +47,33 @@ def configure(**settings: str) -> None:
     SETTINGS.update(settings)
 
 
-def build(model: Any, sequences: Any = (), steps: int = 1, **options: Any) -> Any:
+def untrained(model: Any, sequences: Any, **options: Any) -> Any:
+    """An estimator of the model's shape, with the library's defaults for all else."""
     emission = model.emission
-    name, parameters = CLASSES[emission.family]
-    if emission.family == "categorical":
-        options["n_features"] = emission.probs.shape[1]
+    kind = getattr(hmm, CLASSES[emission.family][0])
+    if hasattr(_hmmc, "forward_scaling") or SETTINGS["implementation"] != "log":
+        options.update(SETTINGS)
     if emission.family == "multinomial":
         options["n_trials"] = np.concatenate(sequences).sum(axis=1) if len(sequences) else 1
-    if emission.family == "gaussian":
-        options = {"covariance_type": emission.covariance_type, "covars_prior": 0.0, **options}
+    if hasattr(emission, "covariance_type"):
+        options["covariance_type"] = emission.covariance_type
     if emission.family == "gaussian_mixture":
-        options.update(covariance_type=emission.covariance_type, n_mix=emission.weights.shape[1], random_state=0)
-    built = getattr(hmm, name)(len(model.start), init_params="", n_iter=steps, tol=-np.inf, **SETTINGS, **options)
+        options["n_mix"] = emission.weights.shape[1]
+    if absent := sorted(set(options) - set(inspect.signature(kind).parameters)):
+        raise NotImplementedError(f"{kind.__name__} takes no {absent[0]} in this release")
+    built = kind(len(model.start), **options)
+    if emission.family == "categorical":
+        built.n_features = emission.probs.shape[1]
+    return built
+
+
+def build(model: Any, sequences: Any = (), steps: int = 1, **options: Any) -> Any:
+    emission = model.emission
+    if emission.family == "gaussian":
+        options.setdefault("covars_prior", 0.0)
+    built = untrained(model, sequences, init_params="", n_iter=steps, tol=-np.inf, random_state=0, **options)
     built.startprob_, built.transmat_ = model.start, model.transition
-    for parameter, (attribute, _) in parameters.items():
+    for parameter, (attribute, _) in CLASSES[emission.family][1].items():
         setattr(built, attribute, getattr(emission, parameter))
     return built
 
@@ -100,11 +119,13 @@ def posterior_decode(model: Any, sequence: Any) -> Any:
 def lattices(model: Any, sequence: Any) -> Any:
     built, (data, _) = build(model, [sequence]), stacked([sequence])
     built._check()
+    if hasattr(built, "_do_forward_pass"):  # before 0.2.7
+        densities = built._compute_log_likelihood(data)
+        return built._do_forward_pass(densities)[1], built._do_backward_pass(densities)
     if SETTINGS["implementation"] == "log":
-        inputs = model.start, model.transition, built._compute_log_likelihood(data)
-        return _hmmc.forward_log(*inputs)[1], _hmmc.backward_log(*inputs)
+        return built._fit_log(data)[-2:]
     inputs = model.start, model.transition, built._compute_likelihood(data)
-    _, alpha, scales = _hmmc.forward_scaling(*inputs)
+    alpha, scales = _hmmc.forward_scaling(*inputs)[-2:]
     beta, logs = _hmmc.backward_scaling(*inputs, scales), np.log(scales)[:, None]
     return np.log(alpha) - np.cumsum(logs, axis=0), np.log(beta) - np.cumsum(logs[::-1], axis=0)[::-1]
 
@@ -118,9 +139,14 @@ def log_beta(model: Any, sequence: Any) -> Any:
 
 
 def expected_transitions(model: Any, sequence: Any) -> Any:
-    built = build(model, [sequence], params="t")
+    built, statistics = build(model, [sequence], params="t"), {}
     built._check()
-    return built._do_estep(*stacked([sequence]))[0]["trans"]
+    if hasattr(built, "_do_estep"):
+        return built._do_estep(*stacked([sequence]))[0]["trans"]
+    # Before 0.3.0 the E-step is part of fit(), and shows its counts only to the M-step.
+    built._init, built._do_mstep = (lambda *_, **__: None), statistics.update
+    built.fit(*stacked([sequence]))
+    return statistics["trans"]
 
 
 def fit(model: Any, sequences: Any, steps: int) -> Any:
@@ -159,17 +185,34 @@ def sample(model: Any, length: int, count: int, seed: int) -> Any:
     return [built.sample(length, random_state=state) for _ in range(count)]
 
 
+def default_fit(model: Any, sequences: Any, seed: int) -> Any:
+    built = untrained(model, sequences, random_state=seed).fit(*stacked(sequences))
+    return read_back(built, model), built.score(*stacked(sequences))
+
+
+def round_trip(model: Any) -> Any:
+    built = build(model)
+    built._check()  # sets n_features, without which covars_ cannot be read
+    return read_back(pickle.loads(pickle.dumps(built)), model)
+
+
 def stationary(model: Any) -> Any:
     return build(model).get_stationary_distribution()
 
 
 def information_criteria(model: Any, sequences: Any) -> Any:
     built = build(model, sequences)
+    if not hasattr(built, "aic"):
+        raise NotImplementedError("aic() and bic() came with hmmlearn 0.3.0")
     built._check()  # sets n_features, which only fit() and score() otherwise do
     return built.aic(*stacked(sequences)), built.bic(*stacked(sequences))
 
 
 def variational_step(model: Any, sequences: Any, prior: Any, posterior: Any) -> Any:
+    try:
+        from hmmlearn import vhmm
+    except ImportError:
+        raise NotImplementedError("the variational models came with hmmlearn 0.3.0") from None
     names = {"start": "startprob", "transition": "transmat", "probs": "emissionprob"}
     names.update(means="means", mean_weights="beta", dofs="dof", scatters="scale")
     if "probs" in prior:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import ownimpl
@@ -141,6 +143,12 @@ def discriminative_step(model: Any, sequences: Any, rivals: Any, labels: Any, da
 def higher_order(model: Any, sequence: Any, transitions: Any) -> Any:
     hmm = ownimpl.HigherOrderHMM(model.start, transitions, build(model).emission)
     return hmm.log_likelihood(sequence), hmm.viterbi(sequence).path, hmm.posteriors(sequence)
+
+
+def round_trip(model: Any) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        build(model).save(Path(folder) / "model.json")
+        return ownimpl.HMM.load(Path(folder) / "model.json")
 
 
 def markov_chain(model: Any, path: Any, transitions: Any) -> Any:

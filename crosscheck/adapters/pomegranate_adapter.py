@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import io
 import os
 from typing import Any
 
@@ -37,6 +39,7 @@ BRIDGES = {
     "variance floor": "min_cov.",
     "known states": "priors= must sum to 1 at each step, so the log of the number of allowed states is added back.",
     "sampling": "ends=zeros(K) and sample_length, seeded by both random_state and torch.manual_seed().",
+    "saving": "torch.save() of state_dict(), loaded into another model of the same shape.",
     "gamma": "tol=0, or rounding decides whether the shape's Newton steps run at all.",
 }
 SETTINGS: dict[str, str] = {}
@@ -233,6 +236,34 @@ def sample(model: Any, length: int, count: int, seed: int) -> Any:
     torch.distributions.Distribution.set_default_validate_args(False)  # the same draws, several times as fast
     built = build(model, no_end=0.0, sample_length=length, return_sample_paths=True, random_state=seed)
     return list(zip(*built.sample(count)))
+
+
+def default_fit(model: Any, sequences: Any, seed: int) -> Any:
+    emission, data = model.emission, [batch(model, sequence) for sequence in sequences]
+    if SETTINGS["layout"] == "sparse" or emission.family == "gaussian_mixture":
+        raise NotImplementedError("only a DenseHMM of plain distributions is started from the data alone")
+    kind, options = type(distribution(emission, 0)), {}
+    if emission.family == "categorical":
+        options["n_categories"] = emission.probs.shape[1]  # or each state takes its alphabet from its own cluster
+    if emission.family == "gaussian":
+        options["covariance_type"] = emission.covariance_type.replace("spherical", "sphere")
+    torch.manual_seed(seed)
+    built = DenseHMM([kind(**options) for _ in model.start], random_state=seed).fit(data)
+    return read_back(built, model), sum(built.log_probability(sequence).item() for sequence in data)
+
+
+def round_trip(model: Any) -> Any:
+    # Other values throughout, so that a parameter which was not saved shows.
+    other, saved = copy.copy(model), io.BytesIO()
+    other.emission = copy.copy(model.emission)
+    other.start, other.transition = np.roll(model.start, 1), np.where(model.transition > 0, 0.5, 0)
+    other.end = None if model.end is None else model.end / 2
+    for name, table in vars(model.emission).items():
+        setattr(other.emission, name, np.roll(table, 1, axis=0) if isinstance(table, np.ndarray) else table)
+    torch.save(build(model).state_dict(), saved)
+    loaded = build(other)
+    loaded.load_state_dict(torch.load(io.BytesIO(saved.getvalue()), weights_only=True))
+    return read_back(loaded, model)
 
 
 def markov_chain(model: Any, path: Any, transitions: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from crosscheck.checks import (
     counting,
     discriminative,
+    everyday,
     forecasts,
     gradient,
     higher_order,
@@ -37,6 +38,8 @@ CHECKS: dict[str, Check] = {
         manners.INVALID_INPUT,
         manners.ARGUMENTS,
         manners.REPEATABLE,
+        everyday.ROUND_TRIP,
+        everyday.DEFAULT_FIT,
         tables.FILTER,
         tables.FIXED_LAG,
         forecasts.FORECAST,

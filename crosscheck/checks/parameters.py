@@ -42,7 +42,7 @@ class Parameter(Numbers):
             fault = replace(malformed(f"invalid {name}", "", name), index=row, actual=got[row].tolist())
             message = f"{fault.place} is {got[row].tolist()!s:.80}; the data leave it open, but it must be valid"
             return replace(fault, message=message, expected=self.right[row].tolist())
-        choice = digest(got[self.free].round(4).tolist()) if np.any(self.free) else ""
+        choice = digest((got[self.free].round(4) + 0.0).tolist()) if np.any(self.free) else ""
         return replace(super().judge(name, fields), choice=choice)
 
 
@@ -95,7 +95,7 @@ def _scale_gaussian(parts: dict[str, Parameter], old: Floats, kind: str, toleran
     def variances(table: Floats) -> Floats:
         return np.diagonal(table, axis1=-2, axis2=-1) if matrices else table
 
-    def like_means(table: Floats) -> Floats:
+    def like_means(table: Any) -> Any:
         return table[..., None] if kind == "spherical" else table[..., None, :] if kind == "tied" else table
 
     def outer(deviations: Floats) -> Floats:

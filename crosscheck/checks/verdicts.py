@@ -9,6 +9,8 @@ Verdict = Literal["wrong", "error", "inconclusive", "convention", "pass", "unsup
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 FAILURES: tuple[Verdict, ...] = ("wrong", "error")
 SUCCESSES: tuple[Verdict, ...] = ("pass", "convention")
+# The symptom of an inconclusive answer that has no exact value, and is kept for a diff to compare.
+RECORDED = "recorded"
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ OPERATIONS: dict[str, tuple[str, ...]] = {
     "discriminative_step": ("sequences", "rivals", "labels", "damping"),
     "higher_order": ("sequence", "transitions"),
     "markov_chain": ("path", "transitions"),
+    "default_fit": ("sequences", "seed"),
+    "round_trip": (),
 }
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from crosscheck.errors import CannotRun, InputError
+from crosscheck.targets.interpreter import find_interpreter, inspect_interpreter
 
 ADAPTERS = Path(__file__).parent.parent / "adapters"
 LAUNCHER = Path(__file__).parent / "worker" / "launch.py"
@@ -57,12 +57,17 @@ SHIPPED = (
     _shipped("pomegranate-sparse", layout="sparse", dtype="float64"),
     _shipped("dynamax", by_default=False),
 )
+# Takes the place of pomegranate's targets in an interpreter that has a release from before 1.0.
+OLD_POMEGRANATE = Target("pomegranate-0.14", "pomegranate", ADAPTERS / "pomegranate_0_14_adapter.py")
 
 
 def select_targets(names: Iterable[str] = (), python: str | Path | None = None) -> list[Target]:
     """Each name is a target, a library, `all`, or an adapter file. `python` moves everything but ownimpl."""
     chosen = [target for name in names for target in _named(name)] or [t for t in SHIPPED if t.by_default]
     interpreter = _interpreter(python) if python else None
+    if interpreter and any(target.library == "pomegranate" for target in chosen):
+        is_old = inspect_interpreter(interpreter).packages.get("pomegranate", "").startswith("0.")
+        chosen = [OLD_POMEGRANATE if is_old and target.library == "pomegranate" else target for target in chosen]
     targets: dict[str, Target] = {}
     for target in chosen:
         if targets.setdefault(target.name, target) != target:
@@ -93,6 +98,8 @@ def command_target(command: str) -> Target:
 def _named(name: str) -> list[Target]:
     if name.endswith(".py"):
         return [adapter_target(name)]
+    if name == OLD_POMEGRANATE.name:
+        return [OLD_POMEGRANATE]
     if matches := [target for target in SHIPPED if name in ("all", target.name, target.library)]:
         return matches
     raise InputError(
@@ -102,7 +109,6 @@ def _named(name: str) -> list[Target]:
 
 
 def _interpreter(python: str | Path) -> Path:
-    found = shutil.which(python) or shutil.which(Path(python) / "bin" / "python")
-    if not found:
+    if not (found := find_interpreter(python)):
         raise CannotRun(f"--python {python}: no such interpreter.")
-    return Path(found).absolute()  # not resolved: a virtual environment's python is a link out of it
+    return found
