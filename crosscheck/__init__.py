@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crosscheck.outcome import Outcome as Outcome
+    from crosscheck.owndata.compare import compare as compare
     from crosscheck.targets.client import open_target as open_target
     from crosscheck.validation import each_check as each_check
     from crosscheck.validation import validate as validate
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Outcome": "crosscheck.outcome",
+    "compare": "crosscheck.owndata.compare",
     "each_check": "crosscheck.validation",
     "open_target": "crosscheck.targets.client",
     "validate": "crosscheck.validation",

@@ -46,12 +46,12 @@ def referee_value(fixture: Fixture, figure: Figure) -> Any:
         known = QUANTITIES.get(figure.quantity)
         return known(lattice, figure) if known else lattice.model.parameters[figure.quantity]
 
-    referee = Referee(_trained(fixture, figure.after_steps), fixture.sequences)
+    referee = Referee(trained(fixture, figure.after_steps), fixture.sequences)
     value = np.array(referee.ask(lambda problem: question(problem.lattices[figure.sequence])))
     return (value[tuple(zip(*figure.select, strict=True))] if figure.select else value).tolist()
 
 
-def _trained(fixture: Fixture, steps: int) -> Json:
+def trained(fixture: Fixture, steps: int) -> Json:
     """Each step is exact, and its result rounded to floats; balls would widen over hundreds of steps."""
     models = _trajectories.setdefault(fixture.content_hash, [fixture.model])
     while len(models) <= steps:

@@ -1,9 +1,15 @@
 """Options that several commands share."""
 
+import csv
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from crosscheck.errors import InputError
+
+if TYPE_CHECKING:
+    from crosscheck.runs.suite import Suite
 
 DEFAULT_OUT = Path("reports/latest")
 
@@ -31,3 +37,36 @@ Timeout = Annotated[
     float | None,
     Option(metavar="SECONDS", min=0.01, help="The limit for one call. By default it grows with the input."),
 ]
+Model = Annotated[Path | None, Option(metavar="FILE", help="Your own model, as JSON. Needs --data.")]
+Data = Annotated[Path | None, Option(metavar="FILE", help="Your own data: CSV with a header, JSON or .npy.")]
+Columns = Annotated[
+    list[str] | None, Option(metavar="A,B", help="The data's columns that are the features, in the model's order.")
+]
+Normalize = Annotated[bool, Option("--normalize", help="Divide each of the model's rows of probabilities by its sum.")]
+
+
+def suite(
+    checks: Checks = None,
+    fixtures: FixtureIds = None,
+    tiers: Tiers = None,
+    full: Full = False,
+    source: FixtureSource = None,
+    model: Model = None,
+    data: Data = None,
+    columns: Columns = None,
+    normalize: Normalize = False,
+) -> "Suite":
+    """What these options ask to be run: a selection of fixtures, or the user's own model and data."""
+    from crosscheck.runs.suite import Suite
+
+    if not (model or data or columns or normalize):
+        return Suite.select(checks or (), fixtures or (), tiers or (), full, source)
+    if not (model and data):
+        raise InputError("To check your own data, give both --model and --data.")
+    if fixtures or tiers or source:
+        raise InputError("--model and --data replace the fixtures, so --fixture, --fixtures and --tier do not apply.")
+
+    from crosscheck.owndata.pair import own_fixture, own_suite
+
+    names = [name for row in csv.reader(columns or (), skipinitialspace=True) for name in row]
+    return own_suite(own_fixture(model, data, names, normalize), checks or (), (model, data))

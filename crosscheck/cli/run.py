@@ -10,16 +10,20 @@ def run(
     tiers: options.Tiers = None,
     full: options.Full = False,
     source: options.FixtureSource = None,
+    model: options.Model = None,
+    data: options.Data = None,
+    columns: options.Columns = None,
+    normalize: options.Normalize = False,
     known: options.Known = None,
     write_known: options.WriteKnown = None,
     timeout: options.Timeout = None,
 ) -> None:
     """Compare the libraries side by side, and say which is right."""
     from crosscheck.cli.console import finish, known_findings, progress_bar
-    from crosscheck.runs.suite import Suite, run_suite
+    from crosscheck.runs.suite import run_suite
     from crosscheck.targets.registry import select_targets
 
-    suite = Suite.select(checks or (), fixtures or (), tiers or (), full, source)
+    suite = options.suite(checks, fixtures, tiers, full, source, model, data, columns, normalize)
     accepted = known_findings(known, may_be_new=write_known)
     with progress_bar() as progress:
         result = run_suite(select_targets(targets or (), python), suite, accepted, timeout, progress)

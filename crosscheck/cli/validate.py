@@ -23,6 +23,10 @@ def validate(
     tiers: options.Tiers = None,
     full: options.Full = False,
     source: options.FixtureSource = None,
+    model: options.Model = None,
+    data: options.Data = None,
+    columns: options.Columns = None,
+    normalize: options.Normalize = False,
     known: options.Known = None,
     write_known: options.WriteKnown = None,
     timeout: options.Timeout = None,
@@ -39,11 +43,11 @@ def validate(
         )
 
     from crosscheck.cli.console import finish, known_findings, progress_bar
-    from crosscheck.runs.suite import Suite, run_validation
+    from crosscheck.runs.suite import run_validation
     from crosscheck.targets.registry import adapter_target, command_target
 
     target = adapter_target(adapter, python) if command is None else command_target(command)
-    suite = Suite.select(checks or (), fixtures or (), tiers or (), full, source)
+    suite = options.suite(checks, fixtures, tiers, full, source, model, data, columns, normalize)
     accepted = known_findings(known, may_be_new=write_known)
     with progress_bar() as progress:
         result = run_validation(target, suite, strict, accepted, timeout, progress)

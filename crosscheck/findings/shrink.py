@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from crosscheck.checks.case import Case, NoRightAnswer
 from crosscheck.checks.paths import has_clear_winner
 from crosscheck.checks.tolerances import IllConditioned
+from crosscheck.findings.pieces import pieces
 from crosscheck.findings.simplify import simpler, tiny_models
 from crosscheck.fixtures.schema import Fixture
 from crosscheck.runs.trial import Trial
@@ -15,6 +16,7 @@ WORK_BUDGET = 150_000
 WORK_A_TRY = 500
 WORK_A_CRASH = 15_000
 LONG = 24
+MANY = 300
 
 
 def size(trial: Trial) -> tuple[bool, int, int]:
@@ -45,6 +47,8 @@ class Shrinker:
         fixture = best.fixture
         if fixture.options or fixture.invalid or best.judgement.symptom in ("timed out", "distribution"):
             return best
+        if fixture.shape.work > WORK_BUDGET / 4 or fixture.shape.sequences > MANY:
+            best = next(filter(None, (self._attempt(best, piece) for piece in pieces(best))), best)
         if any(trial.fixture.tier == "core" and trial.fixture.family == "categorical" for trial in failing):
             tiny = (self._attempt(best, candidate) for candidate in tiny_models(fixture))
             best = next(filter(None, tiny), best)

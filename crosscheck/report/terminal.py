@@ -7,6 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from crosscheck.report.likelihoods import likelihood_lines
 from crosscheck.report.text import by_cause, cells, conclusion, counted, describe_input, printable, with_version
 from crosscheck.runs.record import Finding, Result, Run, tally
 
@@ -20,7 +21,25 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def summary(run: Run, out: Path | None = None) -> RenderableType:
-    return Group(*(_validation(run, out) if run.kind == "validate" else _comparison(run, out)), *_closing(run, out))
+    body = _validation(run, out) if run.kind == "validate" else _comparison(run, out)
+    return Group(*body, *_own_data(run), *_closing(run, out))
+
+
+def _own_data(run: Run) -> Iterator[RenderableType]:
+    if not run.selection.own_data:
+        return
+    yield plain(f"\nRead {run.fixtures[0].source}.")
+    for found in run.exhibits.likelihoods:
+        table = Table("", box=None, pad_edge=False, header_style="bold")
+        for heading in ("total " * (run.fixtures[0].sequences > 1) + "log-likelihood", "off by"):
+            table.add_column(heading, justify="right", no_wrap=True)
+        for line in likelihood_lines(run, found):
+            verdict = plain(": ".join(filter(None, (line.verdict, line.remark))), STYLES.get(line.verdict, ""))
+            table.add_row(plain(line.name), line.value, line.difference, verdict)
+        yield table
+    for result in run.results:
+        if result.verdict == "inconclusive" and result.check != "log_likelihood":
+            yield plain(f"Not judged: {result.target}, {result.check}: {result.message}", "yellow")
 
 
 def _comparison(run: Run, out: Path | None) -> Iterator[RenderableType]:

@@ -43,6 +43,8 @@ def describe_input(fixture: Json) -> str:
         text = plain_number(table)
         return text if len(text) <= LONGEST_TABLE else f"({counted(len(table), noun)})"
 
+    if "model" not in fixture:
+        return "your own data, which is too large to repeat here"
     model, sequences = fixture["model"], fixture["sequences"]
     emission = {("emission" if name == "probs" else name): table for name, table in model["emission"].items()}
     tables = {**model, **emission}

@@ -63,6 +63,7 @@ class Result(Record):
     choice: str = ""  # identifies which of several right answers was given
     sketch: Value = None  # of a wrong answer: a few sums that move when any of its numbers does
     cause: str | None = None
+    finding: int | None = None  # which of its target's findings, counted from 0
     known: bool = False
 
     @property
@@ -122,6 +123,7 @@ class Selection(Record):
     tiers: list[str] = []
     sources: list[str] = []  # names of the user's own fixture files, when they replace the shipped ones
     full: bool = False
+    own_data: bool = False  # the one fixture is the user's model and data
 
     def describe(self) -> str:
         named = {"checks": self.checks, "fixtures": self.fixtures, "tiers": self.tiers, "from": self.sources}
@@ -175,6 +177,53 @@ class Benchmark(Record):
         }
 
 
+class Likelihoods(Record):
+    """Of all of a fixture's sequences together. Here and below, `answers` are by target."""
+
+    fixture: str
+    exact: Value
+    answers: dict[str, Value]
+
+
+class Training(Record):
+    """The exact log-likelihood before training, and after each EM step."""
+
+    fixture: str
+    exact: list[float]
+    answers: dict[str, list[float]]
+
+
+class Decoding(Record):
+    """The start of a sequence, with its exact posteriors, its best path and each target's."""
+
+    fixture: str
+    quantity: str
+    first_year: int | None = None
+    states: list[str]
+    observations: list[float | None]
+    posteriors: list[list[float]]
+    exact: list[int]
+    answers: dict[str, list[int]]
+
+
+class Published(Record):
+    fixture: str
+    quantity: str
+    printed: Value
+    exact: Value
+    matches: bool
+    erratum: str = ""
+
+
+class Exhibits(Record):
+    """What the report shows besides verdicts."""
+
+    likelihoods: list[Likelihoods] = []
+    trainings: list[Training] = []
+    decodings: list[Decoding] = []
+    published: list[Published] = []
+
+
 class Run(Record):
     format: int
     kind: Literal["run", "validate", "bench"] = "run"
@@ -191,6 +240,7 @@ class Run(Record):
     stale: list[Stale] = []
     agreement: list[Agreement] = []
     benchmark: Benchmark | None = None
+    exhibits: Exhibits = Exhibits()
     results: list[Result]
 
     def decides(self, result: Result) -> bool:

@@ -17,7 +17,9 @@ from crosscheck.findings.smoke import smoke_test
 from crosscheck.fixtures.load import read_fixtures, select_fixtures, shipped_fixtures
 from crosscheck.fixtures.schema import Fixture
 from crosscheck.runs.agreement import pairwise_agreement
+from crosscheck.runs.exhibits import gather_exhibits
 from crosscheck.runs.record import FORMAT, FixtureRecord, Run, Selection, TargetRecord
+from crosscheck.runs.slim import slim
 from crosscheck.runs.trials import Progress, Trials, connected, run_trials, silent
 from crosscheck.targets.connection import Connection
 from crosscheck.targets.registry import Target
@@ -30,6 +32,7 @@ class Suite:
     fixtures: Sequence[Fixture]
     checks: Sequence[Check]
     selection: Selection
+    allowance: float | None = None  # seconds for all of a target's calls, in place of a limit on each
 
     @classmethod
     def select(
@@ -66,7 +69,8 @@ def run_suite(
         for connection in connections:
             if not connection.target.library:
                 smoke_test(connection)
-        trials = run_trials(connections, suite.fixtures, suite.checks, progress)
+        allowance = suite.allowance and (timeout or suite.allowance)
+        trials = run_trials(connections, suite.fixtures, suite.checks, progress, allowance)
         return record(trials, suite, known, progress, **fields)
 
 
@@ -94,6 +98,7 @@ def record(
         targets=[_target_record(connection) for connection in trials],
         fixtures=[_fixture_record(fixture) for fixture in suite.fixtures],
         agreement=pairwise_agreement(trials),
+        exhibits=gather_exhibits(trials, suite.fixtures, suite.selection),
         results=[],
         findings=[],
         **fields,
@@ -108,6 +113,8 @@ def record(
     run.checks = {name: check.title for name, check in CHECKS.items() if name in ran}
     seen = {name for result in run.results for name in result.convention.split(" and ")}
     run.conventions = {name: meaning for name, meaning in CONVENTIONS.items() if name in seen}
+    if suite.selection.own_data:
+        slim(run)
     return run
 
 
@@ -129,8 +136,14 @@ def _target_record(connection: Connection) -> TargetRecord:
 
 def _fixture_record(fixture: Fixture) -> FixtureRecord:
     shape = fixture.shape
-    sizes = {"states": shape.states, "sequences": shape.sequences, "steps": shape.steps}
-    described = {"source": fixture.source, "catches": fixture.catches}
     return FixtureRecord(
-        id=fixture.id, hash=fixture.content_hash, tier=fixture.tier, family=fixture.family, **sizes, **described
+        id=fixture.id,
+        hash=fixture.content_hash,
+        tier=fixture.tier,
+        family=fixture.family,
+        states=shape.states,
+        sequences=shape.sequences,
+        steps=shape.steps,
+        source=fixture.source,
+        catches=fixture.catches,
     )

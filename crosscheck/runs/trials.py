@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from crosscheck.checks.case import Case
 from crosscheck.checks.check import Check
 from crosscheck.fixtures.schema import Fixture
+from crosscheck.runs.allowance import Allowance
 from crosscheck.runs.breaker import Breaker
 from crosscheck.runs.trial import Trial
 from crosscheck.targets.connection import Connection
@@ -34,7 +35,11 @@ def plan(connection: Connection, cases: Sequence[Case], checks: Sequence[Check])
 
 
 def run_trials(
-    connections: Sequence[Connection], fixtures: Sequence[Fixture], checks: Sequence[Check], progress: Progress = silent
+    connections: Sequence[Connection],
+    fixtures: Sequence[Fixture],
+    checks: Sequence[Check],
+    progress: Progress = silent,
+    allowance: float | None = None,
 ) -> Trials:
     """Trials on which anything goes have no verdict, and are left out."""
     # Shortest first, so that the breaker learns what is too long at the least cost.
@@ -42,7 +47,7 @@ def run_trials(
     trials = {connection: plan(connection, cases, checks) for connection in connections}
     lanes = {connection: ThreadPoolExecutor(1) for connection in connections}
     try:
-        breakers = {connection: Breaker(connection) for connection in connections}
+        breakers = {c: Allowance(c, allowance) if allowance else Breaker(c) for c in connections}
         rows = [
             [lanes[c].submit(trial.collect, breakers[c].ask) for c, trial in zip(connections, row, strict=True)]
             for row in zip(*trials.values(), strict=True)

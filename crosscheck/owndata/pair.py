@@ -1,0 +1,103 @@
+"""The user's model and data together: as a fixture, and as the suite that runs on it."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+from crosscheck.checks import select_checks
+from crosscheck.errors import InputError
+from crosscheck.fixtures.schema import Fixture
+from crosscheck.fixtures.tidy import tidied
+from crosscheck.owndata.cells import Vocabulary
+from crosscheck.owndata.data import read_data
+from crosscheck.owndata.limits import check_work
+from crosscheck.owndata.model import read_model
+from crosscheck.owndata.table import Reading
+from crosscheck.report.text import counted
+from crosscheck.runs.record import Selection
+from crosscheck.runs.suite import Suite
+
+MAIN_CHECKS = ("log_likelihood", "posteriors", "viterbi", "em_step")
+SMALL_CHECKS = (*MAIN_CHECKS, "alpha", "beta", "expected_transitions", "posterior_decoding")
+ON_REQUEST = ("fit", "filter", "fixed_lag", "n_best", "information_criteria", "arguments", "repeatable")
+# Input beyond any of these is large: it gets the main checks, and each target a fixed time for all of them.
+SMALL_STEPS, SMALL_SEQUENCES, SMALL_WORK = 2_000, 100, 200_000
+ALLOWANCE = 60.0
+
+
+def own_fixture(
+    model: Any, data: Any, columns: Sequence[str] = (), normalize: bool = False, lengths: Sequence[int] | None = None
+) -> Fixture:
+    """Its `source` says how the data was read, so that the user can see a misunderstanding."""
+    fields, source = read_model(model, normalize), str(data) if _is_file(data) else "data"
+    vocabulary = Vocabulary(fields)
+    reading = read_data(data, source, columns, vocabulary)
+    reading = reading if lengths is None else _cut(reading, lengths)
+    steps = sum(len(sequence) for sequence in reading.sequences if isinstance(sequence, list))
+    check_work(source, vocabulary.states, steps, vocabulary.features)
+    if strays := [item for item in reading.sequences if not isinstance(item, list)]:
+        raise InputError(f"{source}: {strays[0]!r:.60} stands among the sequences, and is not one.")
+    try:
+        fixture = tidied(Fixture(id=own_id(source), model=fields, sequences=_whole_gaps(reading.sequences)))
+    except ValueError as error:
+        raise InputError(f"{source}: {_with_places(str(error), reading)}") from None
+    return fixture.changed(source=_description(fixture, reading, normalize))
+
+
+def own_id(file: str | Path) -> str:
+    """Never a shipped fixture's id, under which a wrong answer could pass as a known finding."""
+    return f"own-{Path(file).stem}"
+
+
+def own_suite(fixture: Fixture, checks: Iterable[str] = (), inputs: Iterable[Any] = ()) -> Suite:
+    """`inputs` are what the fixture was made from. Of files, the run keeps the names and not the folders."""
+    checks, shape = [*checks], fixture.shape
+    if unfit := [check.id for check in select_checks(checks) if checks and check.id not in SMALL_CHECKS + ON_REQUEST]:
+        raise InputError(f"{unfit[0]} does not run on your own data. These do: {', '.join(SMALL_CHECKS + ON_REQUEST)}.")
+    is_small = shape.steps <= SMALL_STEPS and shape.sequences <= SMALL_SEQUENCES and shape.work <= SMALL_WORK
+    only = checks or list(SMALL_CHECKS if is_small else MAIN_CHECKS)
+    sources = [Path(given).name for given in inputs if _is_file(given)] or ["your model and data"]
+    selection = Selection(checks=checks, sources=sources, own_data=True)
+    return Suite([fixture.changed(only=only)], select_checks(only), selection, None if is_small else ALLOWANCE)
+
+
+def _is_file(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _cut(reading: Reading, lengths: Sequence[int]) -> Reading:
+    whole, *others = reading.sequences
+    if others:
+        raise InputError("lengths= cuts one long sequence, but the data is several sequences already.")
+    if sum(lengths) != len(whole) or any(length < 1 or length % 1 for length in lengths):
+        raise InputError(f"lengths must be positive whole numbers that sum to the data's {len(whole)} steps.")
+    spans = list(pairwise([0, *accumulate(map(int, lengths))]))
+    places = [own[first:stop] for own in reading.places for first, stop in spans]
+    return Reading([whole[first:stop] for first, stop in spans], reading.remarks, places)
+
+
+def _whole_gaps(sequences: list[list[Any]]) -> list[list[Any]]:
+    """A step whose every cell is missing is a missing step."""
+
+    def is_gap(step: Any) -> bool:
+        return isinstance(step, list) and 0 < step.count(None) == len(step)
+
+    return [[None if is_gap(step) else step for step in steps] for steps in sequences]
+
+
+def _with_places(message: str, reading: Reading) -> str:
+    """The user knows a value by its line, not by its step."""
+    found = re.match(r"sequence (\d+), step (\d+)", message) if reading.places else None
+    return reading.places[int(found[1])][int(found[2])] + message[found.end() :] if found else message
+
+
+def _description(fixture: Fixture, reading: Reading, normalize: bool) -> str:
+    shape, steps = fixture.shape, (step for sequence in fixture.sequences for step in sequence)
+    missing = sum(step.count(None) if isinstance(step, list) else shape.features * (step is None) for step in steps)
+    phrases = [f"{counted(shape.steps, 'step')} in {counted(shape.sequences, 'sequence')}", *reading.remarks]
+    phrases += [f"with {counted(missing, 'missing value')}"] * bool(missing)
+    rescaled = ", each row of probabilities divided by its sum" * normalize
+    return f"{', '.join(phrases)}; {fixture.family} model with {counted(shape.states, 'state')}{rescaled}"

@@ -1,0 +1,165 @@
+"""What the report shows besides verdicts. It is gathered while the workers are running, mostly from their answers."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from crosscheck.checks.case import Case
+from crosscheck.checks.expectation import Malformed
+from crosscheck.checks.figures import matches_print, referee_value, trained
+from crosscheck.checks.likelihood import exact_log_likelihood
+from crosscheck.checks.paths import ranked_paths
+from crosscheck.checks.tables import exact_posteriors
+from crosscheck.fixtures.schema import Fixture, Json
+from crosscheck.referee import Referee
+from crosscheck.referee.model import CHAIN
+from crosscheck.runs.record import Decoding, Exhibits, Likelihoods, Published, Selection, Training
+from crosscheck.runs.trial import Exchange, Trial
+from crosscheck.runs.trials import Trials
+from crosscheck.targets.connection import Connection
+from crosscheck.targets.protocol import Call
+
+# Real data, with what it counts and the year of its first step.
+SERIES = {
+    "earthquakes-3state-stationary": ("major earthquakes", 1900),
+    "nile-regimes": ("flow of the Nile (1e8 m³)", 1871),
+}
+TRAINED = "earthquakes-2state-em"
+TRAINING_STEPS = 10
+QUICK_EM_STEPS = 50  # a published figure that takes more of them is among the slow cases
+MOST_STEPS_SHOWN = 200
+MOST_STATES_SHOWN = 7
+
+Answered = dict[Connection, Trial]
+
+
+def gather_exhibits(trials: Trials, fixtures: Sequence[Fixture], selection: Selection) -> Exhibits:
+    def answered(check: str, fixture: str) -> Answered:
+        found = ((c, t) for c, own in trials.items() for t in own if (t.check.id, t.fixture.id) == (check, fixture))
+        return {connection: trial for connection, trial in found if trial.judgement.verdict != "unsupported"}
+
+    own = [fixture.id for fixture in fixtures] if selection.own_data else []
+    used = {trial.fixture.id for each in trials.values() for trial in each if trial.answers and _has_values(trial)}
+    decoded = (_decoding(answered("viterbi", fixture)) for fixture in own or SERIES)
+    return Exhibits(
+        likelihoods=[_likelihoods(found) for fixture in own if (found := answered("log_likelihood", fixture))],
+        trainings=[_training(found)] if (found := answered("em_step", TRAINED)) else [],
+        decodings=[decoding for decoding in decoded if decoding],
+        published=[each for fixture in fixtures if fixture.id in used for each in _published(fixture, selection.full)],
+    )
+
+
+def _has_values(trial: Trial) -> bool:
+    return trial.answers[0][0].outcome == "returned"
+
+
+def _part(trial: Trial, exchange: Exchange, name: str) -> Any:
+    """One part of an answer, as it was judged; None where there is none that can be read."""
+    if exchange.answer.outcome != "returned" or exchange.judgement.verdict in ("inconclusive", "unsupported"):
+        return None
+    try:
+        return exchange.question.expectation(trial.declaration.dtype).fields(exchange.answer.value).get(name)
+    except Malformed:
+        return None
+
+
+def _case(answered: Answered) -> Case:
+    return next(iter(answered.values())).case
+
+
+def _likelihoods(answered: Answered) -> Likelihoods:
+    case = _case(answered)
+    count = len(case.fixture.sequences)
+
+    def total(trial: Trial) -> float | None:
+        parts = [_part(trial, exchange, "log_likelihood") for exchange in trial.exchanges[:count]]
+        return None if len(parts) < count or any(part is None for part in parts) else _sum(parts)
+
+    return Likelihoods(
+        fixture=case.fixture.id,
+        exact=_sum([exact_log_likelihood(case, index) for index in range(count)]),
+        answers={connection.target.name: total(trial) for connection, trial in answered.items()},
+    )
+
+
+def _sum(values: Sequence[Any]) -> float:
+    numbers = list(map(float, values))
+    return math.fsum(numbers) if all(abs(number) < 1e300 for number in numbers) else sum(numbers)
+
+
+def _decoding(answered: Answered) -> Decoding | None:
+    """The start of the first sequence, unless it is impossible and so has no posteriors."""
+    if not answered or (case := _case(answered)).fixture.shape.states > MOST_STATES_SHOWN:
+        return None
+    fixture, paths = case.fixture, {}
+    for connection, trial in answered.items():
+        first = trial.exchanges[0]
+        path = _part(trial, first, "path") if first.question is trial.questions[0] else None
+        if path is not None and np.isin(path, range(fixture.shape.states)).all():
+            paths[connection.target.name] = path[:MOST_STEPS_SHOWN].astype(int).tolist()
+    if not paths:
+        return None
+    quantity, first_year = SERIES.get(fixture.id, ("symbol" if fixture.family == "categorical" else "feature 0", None))
+    return Decoding(
+        fixture=fixture.id,
+        quantity=quantity,
+        first_year=first_year,
+        states=fixture.model.get("states") or [f"state {k}" for k in range(fixture.shape.states)],
+        observations=[np.ravel(step)[0] for step in fixture.sequences[0][:MOST_STEPS_SHOWN]],
+        posteriors=exact_posteriors(case, 0)[:MOST_STEPS_SHOWN].round(3).tolist(),
+        exact=list(ranked_paths(case, 0, 1)[0][:MOST_STEPS_SHOWN]),
+        answers=paths,
+    )
+
+
+def _training(answered: Answered) -> Training:
+    """Each target steps on from its own last model. The referee scores them all, so that only the steps differ."""
+    fixture = _case(answered).fixture
+
+    def curve(models: Sequence[Json]) -> list[float]:
+        return [Referee(model, fixture.sequences).ask(lambda problem: problem.log_likelihood()) for model in models]
+
+    with ThreadPoolExecutor(len(answered)) as pool:
+        walks = list(pool.map(lambda c: list(_walk(answered[c], c.ask)), answered))
+    return Training(
+        fixture=fixture.id,
+        exact=curve([trained(fixture, steps) for steps in range(TRAINING_STEPS + 1)]),
+        answers={c.target.name: curve(walk) for c, walk in zip(answered, walks, strict=True) if len(walk) > 1},
+    )
+
+
+def _walk(trial: Trial, ask: Callable[[Call], Any]) -> Iterator[Json]:
+    """The starting model and those that follow, for as long as they are models."""
+    model, exchange = trial.fixture.model, trial.exchanges[0]
+    yield model
+    for step in range(TRAINING_STEPS):
+        if step:
+            exchange = exchange._replace(answer=ask(Call.of("em_step", model, trial.fixture.sequences)))
+        tables = {name: _part(trial, exchange, name) for name in ("start", "transition", "rates")}
+        if any(table is None or not ((table >= 0) & (table < 1e9)).all() for table in tables.values()):
+            return
+        if not (tables["rates"].all() and all(np.allclose(tables[name].sum(axis=-1), 1) for name in CHAIN[:2])):
+            return
+        emission = {**model["emission"], "rates": tables.pop("rates").tolist()}
+        yield (model := {**model, **{name: table.tolist() for name, table in tables.items()}, "emission": emission})
+
+
+def _published(fixture: Fixture, full: bool) -> Iterator[Published]:
+    for figure in fixture.published:
+        if figure.printed is None or (figure.after_steps > QUICK_EM_STEPS and not full):
+            continue
+        exact = referee_value(fixture, figure)
+        details = [f"of path {figure.path}"] * bool(figure.path)
+        details += [f"of sequence {figure.sequence}"] * (len(fixture.sequences) > 1)
+        details += [f"after EM step {figure.after_steps}"] * bool(figure.after_steps)
+        yield Published(
+            fixture=fixture.id,
+            quantity=" ".join([figure.quantity.replace("_", " "), *details]),
+            printed=figure.printed,
+            exact=exact,
+            matches=matches_print(figure.printed, exact),
+            erratum=figure.erratum or "",
+        )
