@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from crosscheck.cli import export, fuzz, listing, run, validate
+from crosscheck.cli import export, fuzz, listing, report, run, validate
 from crosscheck.errors import CrosscheckError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(validate.validate)
+app.command()(report.report)
 app.command()(fuzz.fuzz)
 app.command()(export.export)
 app.command("list")(listing.list_names)

@@ -1,24 +1,38 @@
 """Everything that a run leaves in its output folder."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from crosscheck.errors import CannotRun
 from crosscheck.files import safe_name, write_files
+from crosscheck.report.comparison import report_files
 from crosscheck.report.junit import render_junit
-from crosscheck.report.pages import render_page
-from crosscheck.report.text import conclusion
+from crosscheck.report.picture import FOLDER
 from crosscheck.runs.record import Run, read_run
 
-PAGES = ("report.html", "report.md")
+PICTURE_LINK = re.compile(rf"\]\(({FOLDER}/[\w-]+\.svg)\)")
 
 
 def write_run(run: Run, out: Path) -> None:
     scripts = {script_path(out, finding.script_name): finding.script for finding in run.findings if finding.script}
-    outdated = _scripts_of_last_run(out) - set(scripts)
-    pages = {out / name: render_page(f"{name}.jinja", run=run, conclusion=conclusion(run)) for name in PAGES}
     # run.json goes last: whoever finds a new one finds its reports beside it.
-    write_files({**scripts, **pages, out / "junit.xml": render_junit(run), out / "run.json": run.to_json()})
-    for path in outdated:
+    files = {**scripts, **_report([run], out), out / "junit.xml": render_junit(run), out / "run.json": run.to_json()}
+    _replace(_scripts_of_last_run(out) | _pictures_of_last_report(out), files)
+
+
+def write_report(runs: Sequence[Run], out: Path) -> None:
+    """Just the HTML, the Markdown and its pictures."""
+    _replace(_pictures_of_last_report(out), _report(runs, out))
+
+
+def _report(runs: Sequence[Run], out: Path) -> dict[Path, str]:
+    return {out / name: content for name, content in report_files(runs).items()}
+
+
+def _replace(old: set[Path], new: dict[Path, str]) -> None:
+    write_files({**new})
+    for path in old - set(new):
         path.unlink(missing_ok=True)
 
 
@@ -33,3 +47,10 @@ def _scripts_of_last_run(out: Path) -> set[Path]:
     except CannotRun:
         return set()
     return {path for path, script in written.items() if path.is_file() and path.read_bytes() == script.encode()}
+
+
+def _pictures_of_last_report(out: Path) -> set[Path]:
+    try:
+        return {out / link for link in PICTURE_LINK.findall((out / "report.md").read_text("utf-8", "replace"))}
+    except OSError:
+        return set()

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from crosscheck.report import markdown
-from crosscheck.report.text import counted, describe_input, printable, with_version
+from crosscheck.report.text import counted, describe_input, listed, printable, with_version
 
 CODE = re.compile(r"`([^`\n]+)`")
 
@@ -43,7 +43,7 @@ def _environment(filters: dict[str, Any], **settings: Any) -> Environment:
         keep_trailing_newline=True,
         **settings,
     )
-    environment.filters.update(filters, counted=counted, describe_input=describe_input, with_version=with_version)
+    environment.filters.update({f.__name__: f for f in (counted, describe_input, listed, with_version)} | filters)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from crosscheck.files import safe_name
+from crosscheck.report.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FOLDER = "pictures"
 WIDTH = 8.0  # inches
+LONGEST_LABEL = 40
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Each comes with a marker of its own.
 COLOURS = ("#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9", "#7f7f7f")
 MARKERS = "os^Dv<>PX"
@@ -62,3 +64,14 @@ def draw(name: str, description: str, paint: Callable[["Figure"], object], heigh
 
 def series_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def add_legend(figure: "Figure", styles: dict[str, dict[str, Any]], **first: dict[str, Any]) -> None:
+    """Below the figure: each label with a line in its style."""
+    from matplotlib.lines import Line2D
+
+    keys = [*first.items(), *styles.items()]
+    handles = [Line2D([], [], solid_capstyle="butt", **style) for _, style in keys]
+    labels = [printable(label)[:LONGEST_LABEL] for label, _ in keys]
+    columns = 4 if max(map(len, labels)) <= LONGEST_LABEL // 2 else 2
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)

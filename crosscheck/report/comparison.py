@@ -1,0 +1,80 @@
+"""report.html and report.md, with their pictures, from one saved run or several."""
+
+from collections.abc import Sequence
+
+from crosscheck.report import agreement, libraries, published
+from crosscheck.report.causes import entries
+from crosscheck.report.likelihoods import likelihood_lines
+from crosscheck.report.matrix import Matrix
+from crosscheck.report.pages import render_page
+from crosscheck.report.picture import Picture
+from crosscheck.report.plots.accuracy import PANELS, accuracy_plot
+from crosscheck.report.plots.decoding import decoding_plot
+from crosscheck.report.plots.speed import speed_plot
+from crosscheck.report.plots.training import training_plot
+from crosscheck.report.side_by_side import merged, told_apart
+from crosscheck.report.speed import Speed
+from crosscheck.report.text import conclusion, listed, with_version
+from crosscheck.runs.record import Run
+
+SIGNS = {"pass": "✓", "convention": "≈", "wrong": "✗", "error": "!", "inconclusive": "?", "unsupported": "\N{EN DASH}"}
+
+
+def report_files(saved: Sequence[Run]) -> dict[str, str]:
+    """By their paths within the report's folder."""
+    runs = told_apart([run for run in saved if run.kind != "bench"])
+    run = merged(runs)
+    matrix, causes, pictures = Matrix(run), entries(run), _pictures(run)
+    speeds = _speeds(saved, matrix.targets)
+    anchors = {(each.target, each.cause): cause.anchor for cause in causes for each in cause.findings if each.cause}
+    fixtures = {fixture.id: fixture for fixture in run.fixtures}
+    context = {
+        "title": _title(saved, run),
+        "runs": [(each, conclusion(each)) for each in runs],
+        "run": run,
+        "own_data": bool(runs) and all(each.selection.own_data for each in runs),
+        "likelihoods": [(fixtures[each.fixture], likelihood_lines(run, each)) for each in run.exhibits.likelihoods],
+        "libraries": libraries.libraries(run, causes),
+        "scores": libraries.scores(run),
+        "matrix": matrix,
+        "causes": causes,
+        "pairs": agreement.pairs(run),
+        "pictures": pictures,
+        "speeds": speeds,
+        "published": published.by_source(run),
+        "bridges": libraries.bridges(run),
+        "saved": saved,
+        "signs": SIGNS,
+    }
+    return {
+        "report.html": render_page("report.html.jinja", **context, script_data=matrix.for_script(anchors)),
+        "report.md": render_page("report.md.jinja", **context),
+        **{picture.path: picture.svg for picture in [*pictures, *(plot for _, plot in speeds)] if picture},
+    }
+
+
+def _title(saved: Sequence[Run], run: Run) -> str:
+    if not run.targets:
+        return "The speed of HMM libraries"
+    if all(each.kind == "validate" for each in saved):
+        return f"Is {listed(map(with_version, run.targets))} right?"
+    own = any(each.selection.own_data for each in saved)
+    return "HMM libraries side by side" + ", on your model and data" * own
+
+
+def _pictures(run: Run) -> list[Picture]:
+    names = [target.name for target in run.targets]
+    # Drawing takes a second, which one target that is never off is not worth.
+    is_telling = len(names) > 1 or any(r.verdict == "wrong" and r.check in PANELS for r in run.results)
+    drawn = [
+        accuracy_plot(run) if is_telling else None,
+        *(training_plot(training, names) for training in run.exhibits.trainings),
+        *map(decoding_plot, run.exhibits.decodings),
+    ]
+    return [picture for picture in drawn if picture]
+
+
+def _speeds(saved: Sequence[Run], compared: list[str]) -> list[tuple[Speed, Picture | None]]:
+    speeds = [Speed(run.benchmark, run.targets) for run in saved if run.benchmark]
+    order = list(dict.fromkeys([*compared, *(target.name for speed in speeds for target in speed.targets)]))
+    return [(speed, speed_plot(speed, f"speed {n}" if n > 1 else "speed", order)) for n, speed in enumerate(speeds, 1)]

@@ -1,0 +1,59 @@
+"""Error against sequence length."""
+
+import math
+import statistics
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from crosscheck.checks.verdicts import SUCCESSES
+from crosscheck.report.picture import Picture, add_legend, draw, series_style
+from crosscheck.runs.record import Result, Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+PANELS = {"log_likelihood": "Log-likelihood, relative error", "posteriors": "Posteriors, largest error"}
+BANDS_A_DECADE = 2
+FEWEST_BANDS = 3
+DESCRIPTION = (
+    "Error against sequence length. Each line is the median error of a target's right answers, over fixtures of "
+    "about that length. Each cross is a wrong answer, drawn at 1 when it is further off than that or is NaN."
+)
+
+
+def accuracy_plot(run: Run) -> Picture | None:
+    lengths = {f.id: math.log10(max(f.steps / f.sequences, 1)) for f in run.fixtures if f.sequences}
+    measured = [r for r in run.results if r.check in PANELS and r.digits is not None and r.fixture in lengths]
+    if len({round(lengths[result.fixture] * BANDS_A_DECADE) for result in measured}) < FEWEST_BANDS:
+        return None
+    checks = [check for check in PANELS if any(result.check == check for result in measured)]
+    names = [target.name for target in run.targets]
+
+    def paint(figure: "Figure") -> None:
+        panels = figure.subplots(1, len(checks), sharey=True, squeeze=False)[0]
+        decades = range(math.floor(max(lengths[result.fixture] for result in measured)) + 1)
+        for axes, check in zip(panels, checks, strict=True):
+            for index, name in enumerate(names):
+                _series(axes, index, [r for r in measured if (r.target, r.check) == (name, check)], lengths)
+            axes.set(title=PANELS[check], xlabel="steps in a sequence", ylim=(-16.6, 0.6))
+            axes.set_xticks(decades, [f"{10**power:,}" for power in decades])
+            axes.set_yticks(range(-16, 1, 4), ["1e-16", "1e-12", "1e-8", "1e-4", "1"])
+            axes.grid(axis="y", alpha=0.3)
+        add_legend(figure, {name: series_style(index) for index, name in enumerate(names)})
+
+    return draw("error against length", DESCRIPTION, paint, height=3.9)
+
+
+def _series(axes: "Axes", index: int, results: list[Result], lengths: dict[str, float]) -> None:
+    bands, wrong = defaultdict(list), set()
+    for result in results:
+        length, error = lengths[result.fixture], -(result.digits or 0)
+        if result.verdict in SUCCESSES:
+            bands[round(length * BANDS_A_DECADE)].append((length, error))
+        elif result.verdict == "wrong":
+            wrong.add((round(length, 2), error))
+    medians = [[statistics.median(each) for each in zip(*bands[band], strict=True)] for band in sorted(bands)]
+    style = series_style(index)
+    axes.plot([x for x, _ in medians], [y for _, y in medians], markersize=4.5, linewidth=1.3, **style)
+    axes.plot([x for x, _ in sorted(wrong)], [y for _, y in sorted(wrong)], "x", color=style["color"], markersize=5)

@@ -1,0 +1,74 @@
+"""Data, the exact posteriors, and each target's Viterbi path."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crosscheck.report.picture import LONGEST_LABEL, Picture, add_legend, draw
+from crosscheck.report.text import counted, printable
+from crosscheck.runs.record import Decoding
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# From light to dark, so that the states differ in print and to every eye.
+LIGHTEST, DARKEST = np.array([0.80, 0.89, 0.96]), np.array([0.03, 0.19, 0.42])
+ROW_HEIGHT = 0.22
+
+
+def decoding_plot(decoding: Decoding) -> Picture:
+    times = np.arange(len(decoding.exact)) + (decoding.first_year or 0)
+    shades = [tuple(shade) for shade in np.linspace(LIGHTEST, DARKEST, len(decoding.states))]
+    paths = [("exact", decoding.exact), *decoding.answers.items()]
+    heights = [1.3, 1.0, ROW_HEIGHT * len(paths)]
+
+    def paint(figure: "Figure") -> None:
+        data, posteriors, ribbons = figure.subplots(3, sharex=True, height_ratios=heights)
+        data.plot(times, np.array(decoding.observations, dtype=float), ".-", color="#333", linewidth=0.8, markersize=3)
+        data.set_title(f"Data: {printable(decoding.quantity)}")
+        edges = np.append(times, times[-1] + 1) - 0.5
+        for shade, top in reversed(list(zip(shades, np.cumsum(decoding.posteriors, axis=1).T, strict=True))):
+            posteriors.stairs(top, edges, fill=True, color=shade)
+        posteriors.set(title="Exact posterior of each state, stacked", ylim=(0, 1), xlim=edges[[0, -1]])
+        for row, (_, path) in enumerate(paths):
+            _ribbon(ribbons, row, path, edges[0], shades)
+            differing = times[np.not_equal(path, decoding.exact)]
+            ribbons.plot(differing, [row] * len(differing), "x", color="#e4572e", markersize=4)
+        ribbons.set_yticks(range(len(paths)), [printable(name)[:LONGEST_LABEL] for name, _ in paths])
+        ribbons.set(
+            title="Viterbi path", xlabel="year" if decoding.first_year else "step", ylim=(len(paths) - 0.5, -0.5)
+        )
+        ribbons.locator_params(axis="x", integer=True)
+        keys = zip(decoding.states, shades, strict=True)
+        add_legend(figure, {state: {"color": shade, "linewidth": 9} for state, shade in keys})
+
+    return draw(f"paths on {decoding.fixture}", _description(decoding), paint, height=sum(heights) + 1.5)
+
+
+def _ribbon(axes: "Axes", row: int, path: list[int], start: float, shades: list[tuple[float, ...]]) -> None:
+    stays = list(_stays(path))
+    spans, colours = [(start + first, length) for _, first, length in stays], [shades[state] for state, *_ in stays]
+    axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours)
+
+
+def _stays(path: list[int]) -> Iterator[tuple[int, int, int]]:
+    first = 0
+    for state, steps in groupby(path):
+        length = len(list(steps))
+        yield state, first, length
+        first += length
+
+
+def _description(decoding: Decoding) -> str:
+    others = [name for name, path in decoding.answers.items() if path != decoding.exact]
+    subject = decoding.quantity if decoding.first_year else "your first sequence"
+    finding = "Every path shown is the exact best one."
+    if others:
+        finding = (
+            f"Crosses mark where the path of {', '.join(others)} leaves the exact best one. "
+            "A path that ties with the best is right too."
+        )
+    return f"Posteriors and paths over {counted(len(decoding.exact), 'step')} of {subject}. {finding}"

@@ -1,0 +1,41 @@
+"""Training curves, overlaid."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from crosscheck.report.picture import Picture, add_legend, draw, series_style
+from crosscheck.runs.record import Training
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+EXACT: dict[str, Any] = {"color": "#c4c4c4", "linewidth": 6}
+SMALLEST_GAP = 1e-14
+DESCRIPTION = (
+    "Baum-Welch on the yearly earthquake counts, with two Poisson states. Every target starts from the same model and "
+    "goes on from its own last step; the referee scores each model. Where the curves lie on each other, the right "
+    "panel shows what is left between them."
+)
+
+
+def training_plot(training: Training, names: list[str]) -> Picture | None:
+    styles = {name: series_style(index) for index, name in enumerate(names) if name in training.answers}
+
+    def paint(figure: "Figure") -> None:
+        curves, gaps = figure.subplots(1, 2)
+        curves.plot(training.exact, **EXACT)
+        for rank, (name, style) in enumerate(styles.items()):
+            own = training.answers[name]
+            distances = [
+                max(abs(value - exact), SMALLEST_GAP) for value, exact in zip(own, training.exact, strict=False)
+            ]
+            # Markers take turns, so that each target shows even where all coincide.
+            curves.plot(own, linewidth=1, markersize=6, markevery=(rank, len(styles)), **style)
+            gaps.plot(range(1, len(own)), list(map(math.log10, distances[1:])), linewidth=1, markersize=4, **style)
+        curves.set(title="Log-likelihood", xlabel="EM steps")
+        gaps.set(title="Distance from the exact curve", xlabel="EM steps", xlim=curves.get_xlim())
+        gaps.set_yticks([-14, -10, -6, -2], ["≤ 1e-14", "1e-10", "1e-6", "0.01"])
+        gaps.grid(axis="y", alpha=0.3)
+        add_legend(figure, styles, exact=EXACT)
+
+    return draw("training curves", DESCRIPTION, paint, height=3.7) if styles else None
