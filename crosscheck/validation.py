@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from crosscheck.checks.case import Case
 from crosscheck.errors import CannotRun
 from crosscheck.findings.known import read_known
 from crosscheck.outcome import Outcome
@@ -79,7 +78,7 @@ def each_check(
 
     suite = Suite.select(_listed(checks), _listed(fixtures), _listed(tiers))
     with connected([adapter_target(adapter)]) as (connection,):
-        trials = plan(connection, [Case(fixture) for fixture in suite.fixtures], suite.checks)
+        trials = plan(connection, suite.cases, suite.checks)
     outcome = cache(lambda: validate(adapter, checks=checks, fixtures=fixtures, tiers=tiers, strict=True, known=known))
     cases = [CheckCase(trial.check.id, trial.fixture.id, outcome) for trial in trials if trial.is_offered]
     if not cases:

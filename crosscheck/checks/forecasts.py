@@ -37,7 +37,7 @@ def _ask_observations(case: Case, _: Declaration) -> list[Question]:
 def _expect_observations(case: Case, index: int, dtype: str) -> Expectation:
     def predicted(lattice: Lattice) -> Table:
         return [
-            [log(total(np.multiply(states, densities))) for densities in lattice.densities[:CANDIDATES]]
+            [log(total(states * np.array(densities))) for densities in lattice.densities[:CANDIDATES]]
             for states in np.array(lattice.forecast(HORIZON))
         ]
 

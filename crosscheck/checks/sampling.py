@@ -103,7 +103,7 @@ def _path_events(case: Case, index: int, value: Any) -> Iterator[Event]:
     pairs = case.about(index, "pairs", lambda lattice: [lattice.pair_posteriors(t) for t in range(steps - 1)])
     paths = _as_states(value, (PATH_COUNT, steps), states)
     for t, i in np.ndindex(steps, states):
-        yield f"state {i} at step {t}", paths[:, t] == i, min(posteriors[t, i], 1.0)
+        yield f"state {i} at step {t}", paths[:, t] == i, float(posteriors[t, i])
     for t, i, j in np.ndindex(steps - 1, states, states):
         yield f"states {i} then {j} from step {t}", (paths[:, t] == i) & (paths[:, t + 1] == j), pairs[t, i, j]
 

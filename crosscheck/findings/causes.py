@@ -83,7 +83,7 @@ def by_diagnosis(trial: Trial, diagnosis: Diagnosis) -> Cause:
     evidence = f"reproduces all {diagnosis.reproduced} of your answers"
     if diagnosis.tied:
         evidence = f"reproduces {diagnosis.reproduced} of your answers; the other {diagnosis.tied} hinge on ties"
-    if names == ("float32-inside",):
+    if diagnosis.by_rounding:
         evidence = f"{diagnosis.reproduced} of your answers are right to float32 precision, and no further"
     return Cause(
         "+".join(names),

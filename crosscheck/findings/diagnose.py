@@ -32,6 +32,7 @@ class Diagnosis:
     reproduced: int = 0
     tied: int = 0
     lead: str = ""
+    by_rounding: bool = False  # told from the answers' precision, not by replaying
 
     def cause_of(self, trial: Trial) -> tuple[str, ...]:
         """The mistakes of the first stage that reproduces this trial's failures."""
@@ -56,7 +57,7 @@ def diagnose(trials: Sequence[Trial]) -> Diagnosis:
     if any(evidence.failed for evidence in ordinary) and all(
         _is_float32(e) for e in ordinary if _is_core(e) or not e.failed
     ):
-        return Diagnosis((Hypothesis((Variant(Float32, 0),)),), sum(map(_is_float32, answers)))
+        return Diagnosis((Hypothesis((Variant(Float32, 0),)),), sum(map(_is_float32, answers)), by_rounding=True)
 
     histories: list[tuple[Hypothesis, ...]] = [(Hypothesis(styles=styles),) for styles in _styles(answers)]
     settled: list[Evidence] = []

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from crosscheck.checks.verdicts import VERDICTS
 from crosscheck.files import safe_name
 from crosscheck.findings.causes import Cause, by_diagnosis, by_likeness, by_symptom, from_known
 from crosscheck.findings.diagnose import diagnose
-from crosscheck.findings.known import KnownFinding
+from crosscheck.findings.known import KnownFinding, known_causes
 from crosscheck.findings.patterns import pattern
 from crosscheck.findings.script import script_for
 from crosscheck.findings.shrink import Shrinker, size
@@ -25,8 +26,12 @@ SAME_FIXTURES = 0.9
 class Group:
     cause: Cause
     known: bool
-    includes: Callable[[Trial], bool]  # whether a new failure of the leading check is of this kind
+    classify: Callable[[Trial], Cause | None]
     trials: list[Trial] = field(default_factory=list)
+
+    def includes(self, trial: Trial) -> bool:
+        """Whether a new failure of the leading check is of this kind."""
+        return (cause := self.classify(trial)) is not None and cause.key == self.cause.key
 
 
 def explain(
@@ -35,31 +40,31 @@ def explain(
     results = {trial: trial.result(connection.target.name) for trial in trials}
     groups, stale = _known_groups(connection, results, known)
     listed = {trial for group in groups for trial in group.trials}
-    relatives = [finding for finding in known if finding.cause and finding.cases_of(connection.target.name)]
+    relatives = known_causes(connection.target.name, known)
+
+    def recognise(trial: Trial) -> Cause | None:
+        return by_likeness(trial, relatives) or by_symptom(trial)
 
     by_check = defaultdict(list)
-    for trial in trials:
-        if trial in listed:
-            continue
-        if results[trial].failed and (cause := by_likeness(trial, relatives) or by_symptom(trial)):
-            _add(
-                groups,
-                cause,
-                trial,
-                lambda other, cause=cause: cause == (by_likeness(other, relatives) or by_symptom(other)),
-            )  # type: ignore[misc]
+    for trial in (trial for trial in trials if trial not in listed):
+        if results[trial].failed and (cause := recognise(trial)):
+            _add(groups, cause, trial, recognise)
         else:
             by_check[trial.check.id].append(trial)
     unexplained: list[Group] = []
     for own in by_check.values():
-        if any(results[trial].failed for trial in own):
-            _diagnose_check(own, groups, unexplained)
+        if failing := [trial for trial in own if results[trial].failed]:
+            classify = partial(by_diagnosis, diagnosis=diagnose(own))
+            for trial in failing:
+                cause = classify(trial)
+                _add(groups if cause.id else unexplained, cause, trial, classify)
     groups += _merged(unexplained, trials)
 
-    for group in groups:
+    ranked = sorted(((_finding(connection, group, trials), group) for group in groups), key=lambda pair: pair[0].rank())
+    for number, (_, group) in enumerate(ranked):
         for trial in group.trials:
-            results[trial].cause, results[trial].known = group.cause.id, group.known
-    findings = sorted((_finding(connection, group, trials) for group in groups), key=Finding.rank)
+            results[trial].cause, results[trial].finding, results[trial].known = group.cause.id, number, group.known
+    findings = [finding for finding, _ in ranked]
     _make_names_unique(findings)
     return list(results.values()), findings, stale
 
@@ -71,7 +76,7 @@ def _known_groups(
     name, groups, stale = connection.target.name, [], []
     waiting = {(trial.check.id, trial.fixture.id): trial for trial in results}
     for finding in sorted(known, key=lambda finding: not finding.holds_for(connection.version)):
-        group, gone = Group(from_known(finding), finding.holds_for(connection.version), lambda _: False), []
+        group, gone = Group(from_known(finding), finding.holds_for(connection.version), lambda _: None), []
         for key, case in finding.cases_of(name).items():
             if key in waiting and finding.has_symptom(case, results[waiting[key]]):
                 group.trials.append(waiting.pop(key))
@@ -83,24 +88,11 @@ def _known_groups(
     return groups, stale
 
 
-def _add(groups: list[Group], cause: Cause, trial: Trial, includes: Callable[[Trial], bool]) -> None:
+def _add(groups: list[Group], cause: Cause, trial: Trial, classify: Callable[[Trial], Cause | None]) -> None:
     group = next((group for group in groups if group.cause.key == cause.key and not group.known), None)
     if not group:
-        groups.append(group := Group(cause, False, includes))
+        groups.append(group := Group(cause, False, classify))
     group.trials.append(trial)
-
-
-def _diagnose_check(trials: list[Trial], groups: list[Group], unexplained: list[Group]) -> None:
-    diagnosis = diagnose(trials)
-    for trial in trials:
-        if trial.failed:
-            cause = by_diagnosis(trial, diagnosis)
-            _add(
-                groups if cause.id else unexplained,
-                cause,
-                trial,
-                lambda t, key=cause.key: by_diagnosis(t, diagnosis).key == key,
-            )  # type: ignore[misc]
 
 
 def _merged(groups: list[Group], trials: Sequence[Trial]) -> list[Group]:
@@ -146,7 +138,9 @@ def _finding(connection: Connection, group: Group, trials: Sequence[Trial]) -> F
         title=cause.title,
         explanation=cause.explanation,
         fix=cause.fix,
-        evidence=cause.evidence if cause.id else f"{pattern(leading, passing)} {cause.evidence}".strip(),
+        evidence=cause.evidence
+        if cause.id
+        else f"{pattern(leading, passing, example.fixture)} {cause.evidence}".strip(),
         verdict=verdict,
         known=group.known,
         tiers=[tier for tier in TIERS if any(trial.fixture.tier == tier for trial in group.trials)],

@@ -15,7 +15,7 @@ from crosscheck.checks.case import Case
 from crosscheck.checks.check import Check
 from crosscheck.files import safe_name, write_files
 from crosscheck.findings.causes import by_likeness
-from crosscheck.findings.known import shipped_known
+from crosscheck.findings.known import known_causes, shipped_known
 from crosscheck.findings.shrink import Shrinker
 from crosscheck.findings.smoke import smoke_test
 from crosscheck.fixtures import strategies
@@ -68,7 +68,7 @@ class Search:
 
 def _kind(connection: Connection, trial: Trial) -> tuple[str, ...]:
     """One find is kept of each kind, so that a known fault does not crowd out new ones."""
-    known = [finding for finding in shipped_known() if finding.cause and finding.cases_of(connection.target.name)]
+    known = known_causes(connection.target.name, shipped_known())
     library, symptom = connection.target.library or connection.target.name, trial.judgement.symptom
     if cause := by_likeness(trial, known):
         return library, cause.key

@@ -83,6 +83,10 @@ def shipped_known() -> list[KnownFinding]:
     return read_known(SHIPPED)
 
 
+def known_causes(target: str, known: Iterable[KnownFinding]) -> list[KnownFinding]:
+    return [finding for finding in known if finding.cause and finding.cases_of(target)]
+
+
 def accepted(run: Run) -> list[KnownFinding]:
     """The failures of this run that no known finding covers, as known findings."""
     targets = {target.name: target for target in run.targets}
@@ -94,7 +98,9 @@ def accepted(run: Run) -> list[KnownFinding]:
                 targets=[result.target], check=result.check, fixture=result.fixture, symptom=result.symptom, error=error
             )
             groups.setdefault((result.target, result.cause), []).append(case)
-    titles = {(finding.target, finding.cause): finding.title for finding in run.findings if finding.cause}
+    titles: dict[tuple[str, str | None], str] = {
+        (finding.target, finding.cause): finding.title for finding in run.findings if finding.cause
+    }
     return [
         KnownFinding(
             cause=cause,

@@ -1,6 +1,7 @@
 """What the failing cases have in common, for when no named mistake fits."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -21,15 +22,23 @@ def _smallest(fixture: Fixture) -> float:
     return float(probabilities[probabilities > 0].min())
 
 
-def _traits(failing: Sequence[Fixture]) -> Iterator[Trait]:
-    """Candidates, the plainest first. Each bound is the tightest that all the failures meet."""
+def _bounds(name: str, failing: Sequence[Fixture], passing: Sequence[Fixture]) -> Iterator[Trait]:
+    """Each bound is a size that was seen to pass, so nothing is claimed about the sizes in between."""
+    size = attrgetter(f"shape.{name}")
+    low, high = min(map(size, failing)), max(map(size, failing))
+    if below := [count for count in map(size, passing) if count < low]:
+        yield f"above {max(below)} {name}", lambda fixture: size(fixture) >= low
+    if above := [count for count in map(size, passing) if count > high]:
+        yield f"below {min(above)} {name}", lambda fixture: size(fixture) <= high
+
+
+def _traits(failing: Sequence[Fixture], passing: Sequence[Fixture], shortest_failure: int) -> Iterator[Trait]:
+    """Candidates, the plainest first."""
     yield "with several sequences", lambda fixture: fixture.shape.sequences > 1
     for name in ("states", "symbols", "features", "sequences"):
-        low, high = (pick(getattr(fixture.shape, name) for fixture in failing) for pick in (min, max))
-        yield f"above {low - 1} {name}", lambda fixture, name=name, low=low: getattr(fixture.shape, name) >= low  # type: ignore[misc]
-        yield f"up to {high} {name}", lambda fixture, name=name, high=high: getattr(fixture.shape, name) <= high  # type: ignore[misc]
-    longest, shortest = min(f.shape.longest for f in failing), max(f.shape.shortest for f in failing)
-    yield f"from {longest} steps", lambda fixture: fixture.shape.longest >= longest
+        yield from _bounds(name, failing, passing)
+    yield f"from {shortest_failure} steps", lambda fixture: fixture.shape.longest >= shortest_failure
+    shortest = max(fixture.shape.shortest for fixture in failing)
     yield f"with a sequence of at most {shortest} step{'s' * (shortest > 1)}", lambda f: f.shape.shortest <= shortest
     yield "with fewer steps than states", lambda fixture: fixture.shape.shortest < fixture.shape.states
     yield "with end probabilities", lambda fixture: "end" in fixture.model
@@ -45,11 +54,12 @@ def _traits(failing: Sequence[Fixture]) -> Iterator[Trait]:
     )
 
 
-def pattern(failing: Sequence[Trial], passing: Sequence[Trial]) -> str:
+def pattern(failing: Sequence[Trial], passing: Sequence[Trial], example: Fixture) -> str:
     fixtures, others = [trial.fixture for trial in failing], [trial.fixture for trial in passing]
     sentences = [] if others else ["Every case fails."]
     if others:
-        shared = [(sum(map(holds, others)), phrase) for phrase, holds in _traits(fixtures) if all(map(holds, fixtures))]
+        traits = _traits(fixtures, others, min(fixture.shape.longest for fixture in [*fixtures, example]))
+        shared = [(sum(map(holds, others)), phrase) for phrase, holds in traits if all(map(holds, fixtures))]
         also_passing, phrase = min(shared, key=lambda trait: trait[0])
         # Worth saying only if it sets the failures apart.
         if also_passing <= min(2 * len(fixtures), len(others) // 2):

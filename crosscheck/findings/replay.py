@@ -32,7 +32,8 @@ class Variant(NamedTuple):
     number: int
 
 
-class Hypothesis(NamedTuple):
+@dataclass(frozen=True)
+class Hypothesis:
     variants: tuple[Variant, ...] = ()
     styles: frozenset[str] = frozenset()  # the names of Textbook's styles that are switched over
 
@@ -83,7 +84,7 @@ class Evidence:
 
     def outcome(self, hypothesis: Hypothesis) -> Outcome:
         if hypothesis not in self._outcomes:
-            replay = _implementation(hypothesis)(self._model)
+            replay = self._replay(hypothesis)
             same = self._matches(self._run(replay))
             self._outcomes[hypothesis] = (
                 "same" if same else "tie" if replay.met_a_tie and self._is_path else "different"
@@ -91,8 +92,14 @@ class Evidence:
         return self._outcomes[hypothesis]
 
     def is_changed_by(self, before: Hypothesis, after: Hypothesis) -> bool:
-        first, second = (self._run(_implementation(hypothesis)(self._model)) for hypothesis in (before, after))
+        first, second = (self._run(self._replay(hypothesis)) for hypothesis in (before, after))
         return first != second and not (first is not None and self._expectation.same(first, second))
+
+    def _replay(self, hypothesis: Hypothesis) -> Textbook:
+        """A mistake in one family's code leaves the other families alone."""
+        family = self.trial.fixture.family
+        felt = tuple(each for each in hypothesis.variants if family in (each.mistake.families or (family,)))
+        return _implementation(Hypothesis(felt, hypothesis.styles))(self._model)
 
     def _run(self, replay: Textbook) -> Any:
         """None when the replay raises."""

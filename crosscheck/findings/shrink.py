@@ -55,7 +55,7 @@ class Shrinker:
         best = self._bisect(best)
         while smaller := next(filter(None, (self._attempt(best, each) for each in simpler(best.fixture))), None):
             best = smaller
-        return best
+        return self._bisect(best)
 
     def _bisect(self, best: Trial) -> Trial:
         """The shortest failing prefix, taking it that longer ones fail too."""

@@ -53,4 +53,4 @@ def _sensitivity(model: dict[str, Any], sequence: list[Any]) -> NDArray[np.float
         emission = ExactModel.of({**model, "transition": [[1]]}, blurred).emission
         table = [emission.densities(emission.read(step, blurred)) for step in sequence]
         widths = [[0.0 if ball.mid().is_zero() else float(ball.rad() / ball.mid()) for ball in row] for row in table]
-    return np.nan_to_num(np.array(widths), nan=1.0, posinf=1.0) / BLUR
+    return np.asarray(np.nan_to_num(widths, nan=1.0, posinf=1.0) / BLUR)

@@ -66,7 +66,7 @@ class Referee:
     """Answers questions about one model and its sequences, each to 64 proven bits."""
 
     def __init__(self, model: dict[str, Any], sequences: list[list[Any]], known_states: KnownStates | None = None):
-        self._pose = lambda: Problem(ExactModel.of(model), sequences, known_states)
+        self._pose: Callable[[], Problem] = lambda: Problem(ExactModel.of(model), sequences, known_states)
         self._problems: dict[int, Problem] = {}
 
     def ask(self, question: Callable[[Problem], Any]) -> Any:

@@ -102,4 +102,5 @@ class NormalWishart:
         normal += prior.weight * self.expected_distance(prior.mean)
         wishart = (self.dof - prior.dof) * self.expected_log_determinant
         wishart += self.dof * (total((prior.scatter @ self.scale).diagonal()) - self.features)
-        return (normal + wishart) / 2 + prior.log_normaliser - self.log_normaliser
+        divergence: arb = (normal + wishart) / 2 + prior.log_normaliser - self.log_normaliser
+        return divergence

@@ -4,11 +4,13 @@ import platform
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from crosscheck.checks import CHECKS, CONVENTIONS, select_checks
+from crosscheck.checks.case import Case
 from crosscheck.checks.check import Check
 from crosscheck.errors import CannotRun
 from crosscheck.findings.explain import explain
@@ -33,6 +35,11 @@ class Suite:
     checks: Sequence[Check]
     selection: Selection
     allowance: float | None = None  # seconds for all of a target's calls, in place of a limit on each
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """Kept, so that running the suite again reuses the referee's work."""
+        return [Case(fixture) for fixture in self.fixtures]
 
     @classmethod
     def select(
@@ -70,7 +77,7 @@ def run_suite(
             if not connection.target.library:
                 smoke_test(connection)
         allowance = suite.allowance and (timeout or suite.allowance)
-        trials = run_trials(connections, suite.fixtures, suite.checks, progress, allowance)
+        trials = run_trials(connections, suite.cases, suite.checks, progress, allowance)
         return record(trials, suite, known, progress, **fields)
 
 

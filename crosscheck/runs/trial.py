@@ -93,7 +93,7 @@ class Trial:
         )
 
 
-def _sketch(value: Any) -> list[float]:
+def _sketch(value: Any) -> list[Any]:
     """How many numbers are not finite; the others' total size; and their sum under uneven weights."""
     numbers = np.array(list(_numbers(value)), dtype=float)
     finite = np.where(np.isfinite(numbers), numbers, 0)

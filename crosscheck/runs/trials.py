@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 
 from crosscheck.checks.case import Case
 from crosscheck.checks.check import Check
-from crosscheck.fixtures.schema import Fixture
 from crosscheck.runs.allowance import Allowance
 from crosscheck.runs.breaker import Breaker
 from crosscheck.runs.trial import Trial
@@ -36,15 +35,15 @@ def plan(connection: Connection, cases: Sequence[Case], checks: Sequence[Check])
 
 def run_trials(
     connections: Sequence[Connection],
-    fixtures: Sequence[Fixture],
+    cases: Sequence[Case],
     checks: Sequence[Check],
     progress: Progress = silent,
     allowance: float | None = None,
 ) -> Trials:
     """Trials on which anything goes have no verdict, and are left out."""
     # Shortest first, so that the breaker learns what is too long at the least cost.
-    cases = [Case(fixture) for fixture in sorted(fixtures, key=lambda fixture: fixture.shape.steps)]
-    trials = {connection: plan(connection, cases, checks) for connection in connections}
+    by_length = sorted(cases, key=lambda case: case.fixture.shape.steps)
+    trials = {connection: plan(connection, by_length, checks) for connection in connections}
     lanes = {connection: ThreadPoolExecutor(1) for connection in connections}
     try:
         breakers = {c: Allowance(c, allowance) if allowance else Breaker(c) for c in connections}
@@ -61,8 +60,8 @@ def run_trials(
             lane.shutdown(wait=False, cancel_futures=True)
     for connection, own in trials.items():
         _retry_alone(connection, own, progress)
-    order = {fixture.id: index for index, fixture in enumerate(fixtures)}
-    return {c: sorted((t for t in own if t.exchanges), key=lambda t: order[t.fixture.id]) for c, own in trials.items()}
+    order = {case: index for index, case in enumerate(cases)}
+    return {c: sorted((t for t in own if t.exchanges), key=lambda t: order[t.case]) for c, own in trials.items()}
 
 
 def _retry_alone(connection: Connection, trials: list[Trial], progress: Progress) -> None:

@@ -41,8 +41,8 @@ class Expected(BaseModel):
 class Vector(BaseModel):
     check: str
     operation: str
-    sequence: int | None = Field(None, description="Which of the fixture's sequences; all of them when absent")
-    arguments: Json = Field({}, description="Those that follow the model and the sequences, and any options")
+    sequence: int | None = Field(default=None, description="Which of the fixture's sequences; all of them when absent")
+    arguments: Json = Field(default={}, description="Those that follow the model and the sequences, and any options")
     raises: Literal["never", "may", "must"] = "never"
     expected: dict[str, Expected] = {}
 

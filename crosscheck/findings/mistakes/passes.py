@@ -61,13 +61,13 @@ class BackwardEmissionMisplaced(Mistake):
     title = "the backward pass uses the wrong emission"
     fix = "beta[t][i] = sum(transition[i][j] * density[t + 1][j] * beta[t + 1][j] for j in states)."
     operations = BACKWARD
-    variants = each("backward_takes", "own observation", "own state", "none")
+    variants = each("backward_takes", "own observation", "own state")
     backward_takes: str
 
     def depart(self, after: Any, moves: Any, densities: Any, t: int) -> Any:
         if self.backward_takes == "own observation":
             return super().depart(after, moves, densities, t - 1)
-        return log_sum(moves + after, axis=1) + (densities[t + 1] if self.backward_takes == "own state" else 0)
+        return log_sum(moves + after, axis=1) + densities[t + 1]
 
 
 class EmissionTwice(Mistake):

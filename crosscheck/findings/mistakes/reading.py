@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crosscheck.findings.mistakes.textbook import FORWARD, GAUSSIANS, SCORES, Mistake, each
+from crosscheck.findings.mistakes.textbook import FORWARD, GAUSSIANS, PLAIN, SCORES, Mistake, each
 from crosscheck.referee.rules import Rules
 from crosscheck.targets.worker.model import Model
 
@@ -132,7 +132,7 @@ class DeviationForVariance(Mistake):
     def log_densities(self, sequence: Any) -> Any:
         return self._as_read().log_densities(sequence) if self.confused else super().log_densities(sequence)
 
-    def new_emission(self, sequences: list[Any], occupancies: list[Any], rules: Rules = Rules()) -> dict[str, Any]:  # noqa: B008
+    def new_emission(self, sequences: list[Any], occupancies: list[Any], rules: Rules = PLAIN) -> dict[str, Any]:
         given, self.model = self.model, self._as_read()
         new = super().new_emission(sequences, occupancies, rules)
         self.model = given

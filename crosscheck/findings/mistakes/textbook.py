@@ -17,6 +17,7 @@ FORWARD = (*SCORES, "log_alpha", "filter", *SMOOTHING)
 BACKWARD = ("log_beta", *SMOOTHING)
 EVERYTHING = (*FORWARD, "log_beta", "viterbi")
 GAUSSIANS = ("gaussian", "gaussian_mixture")
+PLAIN = Rules()
 
 log_sum = np.logaddexp.reduce
 
@@ -124,7 +125,7 @@ class Textbook:
     def new_moves(self, counts: Any, old: Any, occupancies: list[Any]) -> Any:
         return self.rows("transition", counts, old)
 
-    def new_emission(self, sequences: list[Any], occupancies: list[Any], rules: Rules = Rules()) -> dict[str, Any]:  # noqa: B008
+    def new_emission(self, sequences: list[Any], occupancies: list[Any], rules: Rules = PLAIN) -> dict[str, Any]:
         data, weights, emission = np.concatenate(sequences), np.concatenate(occupancies), self.model.emission
         if emission.family == "categorical":
             counts = np.zeros(emission.probs.shape[::-1])

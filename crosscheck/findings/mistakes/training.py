@@ -1,20 +1,18 @@
 """Mistakes in Baum-Welch."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from crosscheck.findings.mistakes.textbook import GAUSSIANS, TRAINING, Mistake, each, log_sum
+from crosscheck.findings.mistakes.textbook import GAUSSIANS, PLAIN, TRAINING, Mistake, each, log_sum
 from crosscheck.referee.model import parameters_of
 from crosscheck.referee.rules import Rules
 from crosscheck.targets.worker.model import Model
 
-PLAIN = Rules()
-
 
 class TrainingMistake(Mistake):
-    operations: Any = TRAINING
+    operations: ClassVar[tuple[str, ...]] = TRAINING
 
 
 class PhantomCounts(TrainingMistake):
@@ -75,7 +73,7 @@ class PairScaleMissing(TrainingMistake):
     def new_moves(self, counts: Any, old: Any, occupancies: list[Any]) -> Any:
         if not self.divides_by_visits:
             return super().new_moves(counts, old, occupancies)
-        visits = sum(occupancy[:-1].sum(axis=0) for occupancy in occupancies)[:, None]
+        visits = np.concatenate([occupancy[:-1] for occupancy in occupancies]).sum(axis=0)[:, None]
         return np.where(visits == 0, old, counts / visits)
 
 

@@ -62,7 +62,7 @@ def tabulate(observations: list[Observation], statistic: Callable[[arb], arb]) -
 
 def weighted_sum(observations: list[Observation], weights: Balls, statistic: Callable[[arb], arb]) -> Balls:
     """For each state and feature, the sum over the observed steps of weight * statistic."""
-    return weights.T @ tabulate(observations, statistic)
+    return np.asarray(weights.T @ tabulate(observations, statistic))
 
 
 def one(_: arb) -> arb:
