@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,9 +70,11 @@ def _lines(path: Path) -> list[str]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     limits.check_count(path, max(content.count(b"\n"), content.count(b"\r")), 2 * limits.STEPS, "lines")
-    text = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
-    if text is None:
+    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    if not readings:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    # Not best(), which ranks by likeness to prose, and so takes some tables in UTF-8 for Windows-1252.
+    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding))
     return io.StringIO(str(text), newline=None).readlines()
 
 
@@ -111,21 +114,19 @@ def _is_one_column_of_decimal_commas(rows: list[Row]) -> bool:
 
 def _header_index(path: Path, rows: list[Row], wanted: Sequence[str], vocabulary: Vocabulary) -> int:
     """What stands above the header is a title. No row that could be data is ever taken for either."""
-    top = rows[:TITLE_LINES]
     width = Counter(row.width for row in reversed(rows) if row.width).most_common(1)[0][0]
     names = {name_key(name) for name in wanted} or {SEQUENCE}
-    candidates: list[int] = []
-    for index, row in enumerate(top):
+    worded: list[int] = []
+    for index, row in enumerate(rows[:TITLE_LINES]):
         if names <= set(map(name_key, row.cells)) and (wanted or row.width > 1):
             return index
-        if candidates and any(map(vocabulary.is_value, row.cells)) and row.width <= top[candidates[-1]].width:
+        is_data = row.width and vocabulary.is_value(next(filter(None, row.cells)))
+        if is_data and (row.width >= width or any(rows[above].width >= width for above in worded)):
             break
-        if row.width >= width and not any(map(vocabulary.is_value, row.cells)):
-            candidates.append(index)
-        elif row.width >= width and vocabulary.is_value(row.cells[0] or row.cells[width - 1]):
-            break
-    else:
-        candidates = candidates[:1]  # no row looks like data, and the first cell below the header will say why
+        if row.width and not any(map(vocabulary.is_value, row.cells)):
+            worded.append(index)
+    # A header that is too narrow is still the best guess: the first row below it will be refused.
+    candidates = [i for i in worded if rows[i].width >= width] or [i for i in worded[-1:] if rows[i].width > 1]
     if not candidates:
         first = next(row for row in rows if row.width >= width)
         raise InputError(

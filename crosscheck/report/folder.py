@@ -18,19 +18,19 @@ def write_run(run: Run, out: Path) -> None:
     scripts = {script_path(out, finding.script_name): finding.script for finding in run.findings if finding.script}
     # run.json goes last: whoever finds a new one finds its reports beside it.
     files = {**scripts, **_report([run], out), out / "junit.xml": render_junit(run), out / "run.json": run.to_json()}
-    _replace(_scripts_of_last_run(out) | _pictures_of_last_report(out), files)
+    replace_files(_scripts_of_last_run(out) | _pictures_of_last_report(out), files)
 
 
 def write_report(runs: Sequence[Run], out: Path) -> None:
     """Just the HTML, the Markdown and its pictures."""
-    _replace(_pictures_of_last_report(out), _report(runs, out))
+    replace_files(_pictures_of_last_report(out), _report(runs, out))
 
 
 def _report(runs: Sequence[Run], out: Path) -> dict[Path, str]:
     return {out / name: content for name, content in report_files(runs).items()}
 
 
-def _replace(old: set[Path], new: dict[Path, str]) -> None:
+def replace_files(old: set[Path], new: dict[Path, str]) -> None:
     write_files({**new})
     for path in old - set(new):
         path.unlink(missing_ok=True)
@@ -41,11 +41,15 @@ def script_path(out: Path, name: str) -> Path:
 
 
 def _scripts_of_last_run(out: Path) -> set[Path]:
-    """Only scripts that are still as the last run wrote them: the user's own files and edits stay."""
     try:
         written = {script_path(out, finding.script_name): finding.script for finding in read_run(out).findings}
     except CannotRun:
         return set()
+    return unedited(written)
+
+
+def unedited(written: dict[Path, str]) -> set[Path]:
+    """Only scripts that are still as they were written may go: the user's own files and edits stay."""
     return {path for path, script in written.items() if path.is_file() and path.read_bytes() == script.encode()}
 
 

@@ -17,6 +17,7 @@ class Library:
     causes: list[Entry]
     conventions: list[str]
     was_judged: bool
+    inconclusive: int
 
 
 def libraries(run: Run, causes: Sequence[Entry]) -> list[Library]:
@@ -29,7 +30,9 @@ def libraries(run: Run, causes: Sequence[Entry]) -> list[Library]:
         own = [cause for cause in causes if any(finding.target in names for finding in cause.findings)]
         used = {each for r in run.results if r.target in names for each in r.convention.split(" and ")}
         was_judged = any(target in names for target, _ in judged)
-        found.append(Library(name, targets, own, [each for each in run.conventions if each in used], was_judged))
+        inconclusive = sum(r.target in names and r.verdict == "inconclusive" for r in run.results)
+        conventions = [each for each in run.conventions if each in used]
+        found.append(Library(name, targets, own, conventions, was_judged, inconclusive))
     return found
 
 

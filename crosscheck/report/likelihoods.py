@@ -17,14 +17,16 @@ class Line(NamedTuple):
 
 def likelihood_lines(run: Run, found: Likelihoods) -> list[Line]:
     results = [r for r in run.results if (r.check, r.fixture) == ("log_likelihood", found.fixture)]
-    return [Line("exact", f"{float(found.exact):#.15g}"), *_lines(results, found)]
+    dtypes = {target.name: target.dtype for target in run.targets}
+    return [Line("exact", f"{float(found.exact):#.15g}"), *_lines(results, found, dtypes)]
 
 
-def _lines(results: list[Result], found: Likelihoods) -> Iterator[Line]:
+def _lines(results: list[Result], found: Likelihoods, dtypes: dict[str, str]) -> Iterator[Line]:
     for result in results:
         if (answer := found.answers.get(result.target)) is None:
             yield Line(result.target, "-", "", result.verdict, result.message)
             continue
         value, exact = float(answer), float(found.exact)
         difference = "0" if value == exact else f"{value - exact:+.1e}" if math.isfinite(value - exact) else ""
-        yield Line(result.target, f"{value:#.15g}", difference, result.verdict)
+        is_coarse = result.verdict == "pass" and dtypes[result.target] == "float32"
+        yield Line(result.target, f"{value:#.15g}", difference, result.verdict, "within float32 rounding" * is_coarse)

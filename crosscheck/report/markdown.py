@@ -7,8 +7,9 @@ from crosscheck.report.text import printable
 # What could start emphasis, a link, a tag, a formula, a mention or a table cell; and, at the start, a list or a rule.
 SPECIAL = re.compile(
     r"[\\`*\[\]<>|&#~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=[wW]{3})\."
-    r"|^[-+=](?![\d.]|inf)|(?:(?<=^\d)|(?<=^\d\d)|(?<=^\d{3})|(?<=^\d{4}))[.)](?=\s|$)"
+    r"|^[-+=](?![\d.]|inf)"
 )
+LIST_NUMBER = re.compile(r"^\d+(?=[.)](\s|$))")
 
 
 class Markdown(str):
@@ -19,7 +20,7 @@ def escaped(value: object) -> Markdown:
     """On one line, so that it is safe in a table, a heading or a list."""
     if isinstance(value, Markdown):
         return value
-    return Markdown(SPECIAL.sub(r"\\\g<0>", _one_line(str(value))))
+    return Markdown(LIST_NUMBER.sub(r"\g<0>\\", SPECIAL.sub(r"\\\g<0>", _one_line(str(value)))))
 
 
 def code_span(text: str) -> Markdown:

@@ -1,6 +1,7 @@
 """The summary in a terminal. Everything that a user or a library wrote goes through `Text`, never through markup."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -37,9 +38,9 @@ def _own_data(run: Run) -> Iterator[RenderableType]:
             verdict = plain(": ".join(filter(None, (line.verdict, line.remark))), STYLES.get(line.verdict, ""))
             table.add_row(plain(line.name), line.value, line.difference, verdict)
         yield table
-    for result in run.results:
-        if result.verdict == "inconclusive" and result.check != "log_likelihood":
-            yield plain(f"Not judged: {result.target}, {result.check}: {result.message}", "yellow")
+    unsure = (result for result in run.results if result.verdict == "inconclusive")
+    for (name, reason), results in groupby(unsure, lambda result: (result.target, result.message)):
+        yield plain(f"Not judged in {name}: {', '.join(r.check for r in results)}; {reason}.", "yellow")
 
 
 def _comparison(run: Run, out: Path | None) -> Iterator[RenderableType]:

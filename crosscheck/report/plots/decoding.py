@@ -1,7 +1,5 @@
 """Data, the exact posteriors, and each target's Viterbi path."""
 
-from collections.abc import Iterator
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +25,7 @@ def decoding_plot(decoding: Decoding) -> Picture:
 
     def paint(figure: "Figure") -> None:
         data, posteriors, ribbons = figure.subplots(3, sharex=True, height_ratios=heights)
-        data.plot(times, np.array(decoding.observations, dtype=float), ".-", color="#333", linewidth=0.8, markersize=3)
+        data.plot(times, np.array(decoding.observations, dtype=float), color="#333", linewidth=1)
         data.set_title(f"Data: {printable(decoding.quantity)}")
         edges = np.append(times, times[-1] + 1) - 0.5
         for shade, top in reversed(list(zip(shades, np.cumsum(decoding.posteriors, axis=1).T, strict=True))):
@@ -49,17 +47,11 @@ def decoding_plot(decoding: Decoding) -> Picture:
 
 
 def _ribbon(axes: "Axes", row: int, path: list[int], start: float, shades: list[tuple[float, ...]]) -> None:
-    stays = list(_stays(path))
-    spans, colours = [(start + first, length) for _, first, length in stays], [shades[state] for state, *_ in stays]
-    axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours)
-
-
-def _stays(path: list[int]) -> Iterator[tuple[int, int, int]]:
-    first = 0
-    for state, steps in groupby(path):
-        length = len(list(steps))
-        yield state, first, length
-        first += length
+    """One broken line a state, which is a tenth the size of a rectangle for each stay."""
+    for state, shade in enumerate(shades):
+        stays = start + np.flatnonzero(np.diff(np.equal(path, state), prepend=False, append=False)).reshape(-1, 2)
+        times = np.column_stack([stays, np.full(len(stays), np.nan)]).ravel()
+        axes.plot(times, np.full(len(times), row), color=shade, linewidth=11, solid_capstyle="butt")
 
 
 def _description(decoding: Decoding) -> str:
