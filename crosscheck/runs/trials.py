@@ -1,7 +1,7 @@
 """Run every trial: the workers answer in parallel while the referee judges what has come in."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 
 from crosscheck.checks.case import Case
@@ -51,6 +51,10 @@ def run_trials(
             [lanes[c].submit(trial.collect, breakers[c].ask) for c, trial in zip(connections, row, strict=True)]
             for row in zip(*trials.values(), strict=True)
         ]
+        if allowance:
+            # The referee's hold on the interpreter would slow every call, at the cost of the targets' own time.
+            for done, _ in enumerate(as_completed(pending for row in rows for pending in row)):
+                progress("Asking", done, len(rows) * len(connections))
         for done, row in enumerate(rows):
             progress("Comparing", done, len(rows))
             for pending in row:
