@@ -225,3 +225,15 @@ def variational_step(model: Any, sequences: Any, prior: Any, posterior: Any) -> 
         setattr(built, f"{names[name]}_posterior_", np.array(posterior[name], dtype=float))
     built.fit(*stacked(sequences))
     return {name: getattr(built, f"{names[name]}_posterior_") for name in prior}, built.monitor_.history[0]
+
+
+def prepare(operation: str, model: Any, sequences: Any) -> Any:
+    built, (data, lengths) = build(model, sequences), stacked(sequences)
+    methods = {"log_likelihood": "score", "viterbi": "predict", "posteriors": "predict_proba", "em_step": "fit"}
+
+    def read(result: Any) -> Any:
+        if operation == "em_step":
+            return read_back(result, model)
+        return result if operation == "log_likelihood" else np.split(result, np.cumsum(lengths)[:-1])
+
+    return lambda: getattr(built, methods[operation])(data, lengths), read

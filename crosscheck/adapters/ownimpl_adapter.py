@@ -153,3 +153,8 @@ def round_trip(model: Any) -> Any:
 
 def markov_chain(model: Any, path: Any, transitions: Any) -> Any:
     return ownimpl.MarkovChain(model.start, transitions).log_likelihood(path)
+
+
+def prepare(operation: str, model: Any, sequences: Any) -> Any:
+    method, batch = getattr(build(model), operation), ownimpl.Batch(sequences)
+    return lambda: method(batch), lambda result: [best.path for best in result] if operation == "viterbi" else result

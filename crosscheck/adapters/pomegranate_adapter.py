@@ -203,9 +203,12 @@ def em_step(
         weight, known = weights and floats([weights[n]]), known_states and known_states[n]
         built.summarize(batch(model, sequence), sample_weight=weight, priors=state_priors(model, known))
     built.from_summaries()
-    model = read_back(built, model)
+    return read_back(built, model) if has_end else without_learnt_ends(read_back(built, model))
+
+
+def without_learnt_ends(model: Any) -> Any:
     onward = model.transition.sum(axis=1, keepdims=True)
-    if not has_end and onward.all():  # a state that only ever ends a sequence has no row to divide
+    if onward.all():  # a state that only ever ends a sequence has no row to divide
         model.transition, model.end = model.transition / onward, None
     return model
 
@@ -270,3 +273,23 @@ def markov_chain(model: Any, path: Any, transitions: Any) -> Any:
     later = [distributions.ConditionalCategorical([floats(table)]) for table in transitions]
     chain = MarkovChain([distributions.Categorical(floats([model.start])), *later])
     return chain.log_probability(torch.tensor(path).reshape(1, -1, 1)).item()
+
+
+def prepare(operation: str, model: Any, sequences: Any) -> Any:
+    """One batch for each length."""
+    built, lengths = build(model), [len(sequence) for sequence in sequences]
+    order = np.argsort(lengths, kind="stable")
+    batches = [torch.cat([batch(model, s) for s in sequences if len(s) == length]) for length in sorted(set(lengths))]
+    methods = {"log_likelihood": "log_probability", "posteriors": "predict_proba", "em_step": "summarize"}
+
+    def call() -> Any:
+        results = [getattr(built, methods.get(operation, operation))(data) for data in batches]
+        return built.from_summaries() if operation == "em_step" else results
+
+    def read(results: Any) -> Any:
+        if operation == "em_step":
+            return without_learnt_ends(read_back(built, model))
+        answers = [answer for result in results for answer in result]
+        return [answers[place] for place in np.argsort(order)]
+
+    return call, read

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from crosscheck.cli import export, fuzz, listing, report, run, validate
+from crosscheck.cli import bench, environments, export, fuzz, history, listing, report, run, upgrade, validate
 from crosscheck.errors import CrosscheckError
 
 app = typer.Typer(
@@ -20,7 +20,12 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(validate.validate)
+app.command()(upgrade.upgrade)
+app.command()(upgrade.diff)
+app.command()(history.history)
+app.command()(environments.environments)
 app.command()(report.report)
+app.command()(bench.bench)
 app.command()(fuzz.fuzz)
 app.command()(export.export)
 app.command("list")(listing.list_names)

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from crosscheck.report.likelihoods import likelihood_lines
+from crosscheck.report.speed import Speed
 from crosscheck.report.text import by_cause, cells, conclusion, counted, describe_input, printable, with_version
 from crosscheck.runs.record import Finding, Result, Run, tally
 
@@ -22,8 +23,38 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def summary(run: Run, out: Path | None = None) -> RenderableType:
-    body = _validation(run, out) if run.kind == "validate" else _comparison(run, out)
+    body = {"run": _comparison, "validate": _validation, "bench": _timings}[run.kind](run, out)
     return Group(*body, *_own_data(run), *_closing(run, out))
+
+
+def _timings(run: Run, _: Path | None) -> Iterator[RenderableType]:
+    assert run.benchmark
+    speed = Speed(run.benchmark, run.targets)
+    yield plain(
+        f"Median time of a call, on {counted(run.benchmark.cores, 'core')} of {run.benchmark.processor}", "bold"
+    )
+    table = _target_columns(run)
+    for workload in run.benchmark.workloads:
+        times = [speed.time(target.name, workload.id) for target in run.targets]
+        shown = (
+            plain(t.median or t.detail.partition(":")[0].replace("unsupported", "-"), "green" * t.is_fastest)
+            for t in times
+        )
+        table.add_row(workload.id, *shown)
+    yield table
+    for timing in run.benchmark.timings:
+        if timing.note and not timing.note.startswith("unsupported"):
+            yield plain(f"No time for {timing.target} on {timing.workload}, {timing.note}", "yellow")
+    yield from map(plain, speed.leads)
+
+
+def _target_columns(run: Run) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1), header_style="bold")
+    table.add_column("", no_wrap=True)
+    for target in run.targets:
+        library, _, variant = target.name.partition("-")
+        table.add_column(plain(f"{library}\n{variant}"), justify="right", min_width=8, overflow="ellipsis")
+    return table
 
 
 def _own_data(run: Run) -> Iterator[RenderableType]:
@@ -61,11 +92,7 @@ def _comparison(run: Run, out: Path | None) -> Iterator[RenderableType]:
 
 def _matrix(run: Run) -> Iterator[RenderableType]:
     grouped, names = cells(run.results), [target.name for target in run.targets]
-    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1), header_style="bold")
-    table.add_column("", no_wrap=True)
-    for name in names:
-        library, _, variant = name.partition("-")
-        table.add_column(plain(f"{library}\n{variant}"), justify="right", min_width=8, overflow="ellipsis")
+    table = _target_columns(run)
     alone: dict[str, list[str]] = {}
     for check in run.checks:
         offered = [name for name in names if (check, name) in grouped]

@@ -91,6 +91,8 @@ def conclusion(run: Run) -> str:
     deciding = sum(map(run.decides, run.results))
     if deciding:
         return f"{counted(deciding, 'result')} wrong or in error, which no known finding covers."
+    if run.kind == "bench":
+        return "Every time shown is that of a right answer."
     if run.kind == "run":
         return "No new findings."
     limits = sum(finding.is_limit and not finding.known for finding in run.findings)

@@ -96,18 +96,12 @@ def record(
     trials: Trials, suite: Suite, known: Sequence[KnownFinding] = (), progress: Progress = silent, **fields: Any
 ) -> Run:
     """Explain the failures, which needs the workers still running, and write it all down."""
-    run = Run(
-        format=FORMAT,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        crosscheck=metadata.version("hmm-crosscheck"),
-        platform=f"{platform.system()} {platform.machine()}",
+    run = new_run(
+        trials,
         selection=suite.selection,
-        targets=[_target_record(connection) for connection in trials],
         fixtures=[_fixture_record(fixture) for fixture in suite.fixtures],
         agreement=pairwise_agreement(trials),
         exhibits=gather_exhibits(trials, suite.fixtures, suite.selection),
-        results=[],
-        findings=[],
         **fields,
     )
     for done, (connection, own) in enumerate(trials.items()):
@@ -123,6 +117,19 @@ def record(
     if suite.selection.own_data:
         slim(run)
     return run
+
+
+def new_run(connections: Iterable[Connection], **fields: Any) -> Run:
+    return Run(
+        format=FORMAT,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        crosscheck=metadata.version("hmm-crosscheck"),
+        platform=f"{platform.system()} {platform.machine()}",
+        targets=[_target_record(connection) for connection in connections],
+        results=[],
+        findings=[],
+        **fields,
+    )
 
 
 def _target_record(connection: Connection) -> TargetRecord:

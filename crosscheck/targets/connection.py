@@ -70,18 +70,28 @@ class Connection:
     def ask(self, call: Call, seconds: float | None = None) -> Answer:
         if objection := self.declaration.objection(call):
             return Answer("unsupported", message=objection)
-        if self._process is None and self._session is None:
-            try:
-                self.open()
-            except CannotRun as error:
-                return Answer("crashed", message=str(error))
+        if failure := self._revive():
+            return failure
         seconds = seconds or self._timeout or self._time_for(call)
         self._warm.add(call.operation)
         return self._exchange(call.request(), seconds)
 
+    def send(self, request: Json, seconds: float) -> Answer:
+        """A request that is not a call of one of the adapter's operations."""
+        return self._revive() or self._exchange(request, seconds)
+
     def close(self) -> None:
         self._closed = True
         self._stop()
+
+    def _revive(self) -> Answer | None:
+        """Start a new worker if the last was lost. Gives an answer only when that fails."""
+        try:
+            if self._process is None and self._session is None:
+                self.open()
+        except CannotRun as error:
+            return Answer("crashed", message=str(error))
+        return None
 
     def _time_for(self, call: Call) -> float:
         shape = call.shape

@@ -11,6 +11,7 @@ import numpy as np
 
 from .declaration import declare
 from .model import Model, as_sequence, listed
+from .stopwatch import Stopwatch
 from .wire import encode
 
 PATH_OPERATIONS = ("viterbi", "posterior_decode", "n_best", "posterior_sample")
@@ -20,10 +21,11 @@ class Session:
     def __init__(self, load: Callable[[], Any]) -> None:
         self._load = load
         self._adapter: Any = None
+        self._stopwatch: Stopwatch | None = None
 
     def reply(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
-            body = self._hello(request) if request["operation"] == "hello" else self._call(request)
+            body = {"hello": self._hello, "stopwatch": self._time}.get(request["operation"], self._call)(request)
         except NotImplementedError as reason:
             body = {"unsupported": str(reason)[:500] or "not implemented"}
         except (Exception, SystemExit) as error:
@@ -33,6 +35,12 @@ class Session:
     def _hello(self, request: dict[str, Any]) -> dict[str, Any]:
         self._adapter = self._load()
         return {"value": declare(self._adapter, request["operations"])}
+
+    def _time(self, request: dict[str, Any]) -> dict[str, Any]:
+        if request["action"] == "first":
+            self._stopwatch = None  # frees the last workload's data first
+            self._stopwatch = Stopwatch(self._adapter, request["timed"], Model(request["model"]), request["data"])
+        return {"value": getattr(self._stopwatch, request["action"])()}
 
     def _call(self, request: dict[str, Any]) -> dict[str, Any]:
         model = Model(request["model"])

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest -q
+
+.PHONY: report test test-slow test-upgrades lint bench reference fixtures
+
+# Exit status 1 means a finding that is not yet known.
+report: $(INSTALLED)
+	$(BIN)/crosscheck run
+
+test: $(INSTALLED)
+	$(PYTEST) -n 2 --dist loadgroup
+
+test-slow: $(INSTALLED)
+	$(PYTEST) -n 2 --dist loadgroup -m slow
+
+test-upgrades: $(INSTALLED)
+	$(PYTEST) tests/releases
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/crosscheck bench --out reports/bench
+
+reference: bench
+	$(BIN)/crosscheck run --target all --full --out reports/full
+	$(BIN)/crosscheck report reports/full/run.json reports/bench/run.json --out reports/reference
+
+fixtures: $(INSTALLED)
+	$(BIN)/python -m crosscheck.fixtures.generators
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,dynamax,examples]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Speed, side by side. An answer that is wrong earns no time."""

@@ -1,0 +1,147 @@
+"""Time the targets in turns."""
+
+import platform
+import re
+import statistics
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from crosscheck.bench.reference import Reference
+from crosscheck.bench.workloads import DataSet, data_sets
+from crosscheck.errors import InputError
+from crosscheck.findings.smoke import smoke_test
+from crosscheck.runs.record import Benchmark, Run, Timing
+from crosscheck.runs.suite import new_run
+from crosscheck.runs.trials import Progress, connected, silent
+from crosscheck.targets.connection import Connection
+from crosscheck.targets.protocol import Answer, Call
+from crosscheck.targets.registry import Target, select_targets
+
+# Each peer at its best in float64. hmmlearn's log mode joins where its scaling mode can be wrong.
+AT_THEIR_BEST = ["ownimpl", "hmmlearn-scaling", "pomegranate-dense", "hmmlearn-log"]
+TOO_SLOW_TO_REPEAT = 4.0
+TIME_LIMIT = 120.0
+# Thread pools spin for a moment after a call, on the cores that the next target needs.
+SETTLING_TIME = 0.03
+
+
+def run_benchmark(
+    names: Sequence[str] = (),
+    patterns: Sequence[str] = (),
+    rounds: int = 5,
+    python: str | None = None,
+    progress: Progress = silent,
+) -> Run:
+    chosen = _chosen(patterns)
+    targets = select_targets(names or [*AT_THEIR_BEST, *["dynamax"] * bool(find_spec("dynamax"))], python)
+    timings: list[Timing] = []
+    workloads = [data.workload(operation) for data, operations in chosen for operation in operations]
+    with (
+        connected([replace(target, one_thread=False) for target in targets]) as connections,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        for connection in (connection for connection in connections if not connection.target.library):
+            smoke_test(connection)
+        for data, operations in chosen:
+            file = Path(folder) / f"{data.name}.npz"
+            np.savez(file, steps=np.concatenate(data.sequences), lengths=data.lengths)
+            runners = [c for c in connections if names or data.left_to_right or c.target.name != "hmmlearn-log"]
+            reference = Reference(data.model, data.sequences)
+            for operation in operations:
+                progress(f"{data.name} {operation}", workloads.index(data.workload(operation)), len(workloads))
+                timings += _race(runners, data, operation, file, reference, rounds)
+        benchmark = Benchmark(processor=_processor(), cores=_cores(), workloads=workloads, timings=timings)
+        return new_run(connections, kind="bench", benchmark=benchmark)
+
+
+def _chosen(patterns: Sequence[str]) -> list[tuple[DataSet, list[str]]]:
+    def wanted(data: DataSet, operation: str) -> bool:
+        return any(fnmatchcase(name, p) for name in (data.name, data.workload(operation).id) for p in patterns or "*")
+
+    offers = [(data, [operation for operation in data.operations if wanted(data, operation)]) for data in data_sets()]
+    if not any(operations for _, operations in offers):
+        raise InputError(f"No workload matches. Choose from {', '.join(data.name for data, _ in offers)}.")
+    return [(data, operations) for data, operations in offers if operations]
+
+
+def _race(
+    runners: Sequence[Connection], data: DataSet, operation: str, file: Path, reference: Reference, rounds: int
+) -> list[Timing]:
+    def ask(connection: Connection, action: str) -> Answer:
+        time.sleep(SETTLING_TIME)
+        request = {
+            "operation": "stopwatch",
+            "action": action,
+            "model": data.model,
+            "timed": operation,
+            "data": str(file),
+        }
+        return connection.send(request if action == "first" else {**request, "model": None}, TIME_LIMIT)
+
+    expectation = cache(partial(reference.expectation, operation))
+    timings = {c: Timing(target=c.target.name, workload=data.workload(operation).id) for c in runners}
+    samples: dict[Connection, list[float]] = {}
+    for connection, timing in timings.items():
+        if objection := _objection(connection, data, operation):
+            timing.note = f"unsupported: {objection}"
+            continue
+        first = ask(connection, "first")
+        answer = replace(first, value=first.value["answer"]) if first.outcome == "returned" else first
+        if (judgement := expectation(connection.declaration.dtype).judge(answer)).verdict != "pass":
+            timing.note = f"{judgement.verdict}: {judgement.message}"
+        elif first.value["seconds"] > TOO_SLOW_TO_REPEAT and _compiles_nothing(connection.target):
+            timing.first_call = timing.seconds = first.value["seconds"]
+        else:
+            timing.first_call, timing.peak_memory = first.value["seconds"], ask(connection, "warm_up").value
+            samples[connection] = []
+    for _ in range(rounds):
+        for connection in list(samples):
+            if (lap := ask(connection, "round")).outcome == "returned":
+                samples[connection].append(lap.value)
+            else:
+                timings[connection].note = f"error: {lap.message}"
+                del samples[connection]
+    for connection, laps in samples.items():
+        timing = timings[connection]
+        timing.seconds, timing.fastest, timing.slowest, timing.rounds = (
+            statistics.median(laps),
+            min(laps),
+            max(laps),
+            rounds,
+        )
+    return list(timings.values())
+
+
+def _objection(connection: Connection, data: DataSet, operation: str) -> str | None:
+    declaration = connection.declaration
+    if connection.target.library:  # a shipped adapter's prepare() says for itself what it cannot time
+        declaration = declaration.model_copy(update={"operations": {operation: []}})
+    placeholders = [[0] * length for length in data.lengths]
+    return declaration.objection(
+        Call.of(operation, data.model, placeholders if operation == "em_step" else placeholders[0])
+    )
+
+
+def _compiles_nothing(target: Target) -> bool:
+    """Only then does a slow first call stand for the later ones."""
+    return target.library in ("hmmlearn", "pomegranate")
+
+
+def _cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
+    return str(names[0]) if names else platform.processor() or platform.machine()

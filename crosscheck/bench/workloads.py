@@ -1,0 +1,77 @@
+"""What is timed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crosscheck.fixtures.generators.lopsided import Dice
+from crosscheck.fixtures.schema import Json
+from crosscheck.runs.record import Workload
+
+OPERATIONS = ("log_likelihood", "viterbi", "posteriors", "em_step")
+WIDTHS = {"categorical": 16, "gaussian": 4, "gaussian_mixture": 4}
+# States, sequences and steps.
+GRID = [(4, 1, 200_000), (4, 1000, 200), (16, 500, 200), (64, 100, 200), (256, 4, 500)]
+
+
+@dataclass
+class DataSet:
+    name: str
+    family: str
+    states: int
+    lengths: list[int]
+    in_grid: bool = False
+    left_to_right: bool = False
+    operations: tuple[str, ...] = OPERATIONS
+    details: Json = field(default_factory=dict)
+
+    @cached_property
+    def model(self) -> Json:
+        model = Dice(self.name).model(self.family, self.states, WIDTHS[self.family], stay=1.0, **self.details)
+        if self.left_to_right:
+            moves = 0.92 * np.eye(self.states) + 0.08 * np.eye(self.states, k=1)
+            moves[-1, -1] = 1
+            model |= {"start": np.eye(self.states)[0].tolist(), "transition": moves.tolist()}
+        return model
+
+    @cached_property
+    def sequences(self) -> list[Any]:
+        """Drawn from the model. A mixture's are drawn around its first components."""
+        dice, emission = Dice(f"{self.name} data"), self.model["emission"]
+        path = np.concatenate([dice.path(self.model, length) for length in self.lengths])
+        if self.family == "categorical":
+            bounds = np.cumsum(emission["probs"], axis=1)[path, :-1]
+            steps = (dice.rng.random((len(path), 1)) > bounds).sum(axis=1)
+        else:
+            means = np.reshape(emission["means"], (self.states, -1))[path, : WIDTHS[self.family]]
+            steps = means + 1.2 * dice.rng.standard_normal(means.shape)
+        return np.split(steps, np.cumsum(self.lengths)[:-1])
+
+    def workload(self, operation: str) -> Workload:
+        return Workload(
+            id=f"{self.name}:{operation}",
+            name=self.name,
+            operation=operation,
+            family=self.family,
+            states=self.states,
+            sequences=len(self.lengths),
+            steps=sum(self.lengths),
+            in_grid=self.in_grid,
+        )
+
+
+def data_sets() -> Iterator[DataSet]:
+    ragged = Dice("ragged").rng.integers(20, 381, 500).tolist()
+    for family in ("categorical", "gaussian"):
+        for states, count, steps in GRID:
+            yield DataSet(f"{family}-{states}x{count}x{steps}", family, states, [steps] * count, in_grid=True)
+    for family in ("categorical", "gaussian"):
+        yield DataSet(f"{family}-ragged", family, 16, ragged)
+        yield DataSet(f"{family}-left-to-right", family, 16, [200] * 500, left_to_right=True)
+    yield DataSet("full-covariance", "gaussian", 8, [200] * 200, details={"kind": "full"})
+    # No EM step: hmmlearn's always runs k-means first, which would be timed with it.
+    yield DataSet("mixture", "gaussian_mixture", 8, [200] * 200, operations=OPERATIONS[:3], details={"components": 3})
+    yield DataSet("tiny", "categorical", 3, [40])

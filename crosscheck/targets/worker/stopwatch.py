@@ -1,0 +1,76 @@
+"""Time one call inside the worker, where no pipe or conversion is counted."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import re
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .model import Model
+from .wire import encode
+
+SHORTEST_ROUND = 0.05
+
+
+class Stopwatch:
+    """An adapter's optional `prepare(operation, model, sequences)` gives (call, read), so that set-up is not timed.
+
+    `read` turns the call's result into a log-likelihood, a path or a table for each sequence, or the new model.
+    """
+
+    def __init__(self, adapter: Any, operation: str, model: Model, data_file: str) -> None:
+        with np.load(data_file) as data:
+            sequences = np.split(data["steps"], np.cumsum(data["lengths"])[:-1])
+        self._operation = operation
+        prepare = getattr(adapter, "prepare", None)
+        self._call, self._read = (
+            prepare(operation, model, sequences) if prepare else _plain(adapter, operation, model, sequences)
+        )
+
+    def first(self) -> dict[str, Any]:
+        """The first call, with its answer: the total log-likelihood, the model, or the first and last sequences'."""
+        started = time.perf_counter()
+        result = self._call()
+        seconds = time.perf_counter() - started
+        answer = self._read(result)
+        if self._operation == "log_likelihood":
+            answer = np.sum(np.asarray(answer, dtype=float))
+        elif self._operation != "em_step":
+            answer = [answer[0], answer[-1]]
+        return {"seconds": seconds, "answer": encode(answer)}
+
+    def warm_up(self) -> int | None:
+        """The memory that one call adds, where Linux can tell."""
+        with contextlib.suppress(OSError):
+            Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+            before = _status("VmRSS")
+            self._call()
+            return max(_status("VmHWM") - before, 0)
+        self._call()
+        return None
+
+    def round(self) -> float:
+        """Seconds a call, over enough calls for the clock to be exact."""
+        calls, started = 0, time.perf_counter()
+        while (elapsed := time.perf_counter() - started) < SHORTEST_ROUND or not calls:
+            self._call()
+            calls += 1
+        return elapsed / calls
+
+
+def _plain(adapter: Any, operation: str, model: Model, sequences: list[Any]) -> Any:
+    function = getattr(adapter, operation, None)
+    if function is None:
+        raise NotImplementedError(f"no {operation}()")
+    if operation == "em_step":
+        return lambda: function(copy.deepcopy(model), sequences), lambda result: result
+    return lambda: [function(model, sequence) for sequence in sequences], lambda result: result
+
+
+def _status(field: str) -> int:
+    return int(re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) * 1024
