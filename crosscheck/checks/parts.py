@@ -14,6 +14,7 @@ from crosscheck.checks.verdicts import Judgement, malformed
 Fields = dict[str, Floats]
 MOST_DIGITS = 16.0
 PATH_WINDOW = 20
+SHORT_PATH = 9
 
 
 class Part(ABC):
@@ -100,7 +101,7 @@ class Path(Part):
         shortfall = abs(self.shortfall(path))
         first = max(int(np.argmax(np.not_equal(path, right))) - 2, 0) if len(path) > PATH_WINDOW else 0
         expected, actual = list(right[first : first + PATH_WINDOW]), list(path[first : first + PATH_WINDOW])
-        found: dict[str, Any] = {"field": name, "expected": expected, "actual": actual, "choice": digest(path)}
+        found: dict[str, Any] = {"field": name, "expected": expected, "actual": actual, "choice": _named(path)}
         if shortfall <= self.allowed:
             return Judgement("pass", excess=shortfall / self.allowed, **found)
         where = f"{name} from step {first}" if len(path) > PATH_WINDOW else name
@@ -115,6 +116,11 @@ class Path(Part):
 
 def as_path(states: Floats) -> tuple[int, ...]:
     return tuple(int(state) for state in states)
+
+
+def _named(path: tuple[int, ...]) -> str:
+    """A short path is its own name, so that a diff can show it."""
+    return digest(path) if len(path) > SHORT_PATH else str(list(path)).replace(" ", "")
 
 
 def digest(value: Any) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from crosscheck.checks.verdicts import VERDICTS
 from crosscheck.files import safe_name
 from crosscheck.findings.causes import Cause, by_diagnosis, by_likeness, by_symptom, from_known
-from crosscheck.findings.diagnose import diagnose
+from crosscheck.findings.diagnose import FEWEST_ANSWERS, diagnose
 from crosscheck.findings.known import KnownFinding, known_causes
 from crosscheck.findings.patterns import pattern
 from crosscheck.findings.script import script_for
@@ -42,8 +42,10 @@ def explain(
     listed = {trial for group in groups for trial in group.trials}
     relatives = known_causes(connection.target.name, known)
 
+    broken = _broken_checks(results, listed) if connection.target.library else set()
+
     def recognise(trial: Trial) -> Cause | None:
-        return by_likeness(trial, relatives) or by_symptom(trial)
+        return by_likeness(trial, () if trial.check.id in broken else relatives) or by_symptom(trial)
 
     by_check = defaultdict(list)
     for trial in (trial for trial in trials if trial not in listed):
@@ -52,9 +54,9 @@ def explain(
         else:
             by_check[trial.check.id].append(trial)
     unexplained: list[Group] = []
-    for own in by_check.values():
+    for check, own in by_check.items():
         if failing := [trial for trial in own if results[trial].failed]:
-            classify = partial(by_diagnosis, diagnosis=diagnose(own))
+            classify = partial(by_diagnosis, diagnosis=diagnose([] if check in broken else own))
             for trial in failing:
                 cause = classify(trial)
                 _add(groups if cause.id else unexplained, cause, trial, classify)
@@ -67,6 +69,19 @@ def explain(
     findings = [finding for finding, _ in ranked]
     _make_names_unique(findings)
     return list(results.values()), findings, stale
+
+
+def _broken_checks(results: dict[Trial, Result], listed: set[Trial]) -> set[str]:
+    """Those that a released library fails on most ordinary input.
+
+    That comes of its environment and not of a slip in a formula, so replaying slips would take a minute in vain.
+    """
+    ran, failed = Counter[str](), Counter[str]()
+    for trial, result in results.items():
+        if result.tier == "core" and result.verdict != "unsupported" and trial not in listed:
+            ran[result.check] += 1
+            failed[result.check] += result.failed
+    return {check for check in ran if ran[check] >= FEWEST_ANSWERS and 2 * failed[check] > ran[check]}
 
 
 def _known_groups(

@@ -1,0 +1,91 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crosscheck.cli import options
+
+if TYPE_CHECKING:
+    from crosscheck.runs.record import Run
+    from crosscheck.upgrades.record import Diff
+
+DEFAULT_OUT = Path("reports/upgrade")
+
+Out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where the reports go.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Fail on a changed answer too, even one that is right.")]
+BuildPython = Annotated[
+    str | None, typer.Option(metavar="VERSION", help="Build on this Python, not on the first that has wheels.")
+]
+LargeDownloads = Annotated[
+    bool, typer.Option("--allow-large-downloads", help="Let a build download torch or CUDA, which are gigabytes.")
+]
+
+
+def upgrade(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="Requirements, a file of them, or an interpreter.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The same, for the other side.")],
+    targets: options.Targets = None,
+    python: BuildPython = None,
+    out: Out = DEFAULT_OUT,
+    strict: Strict = False,
+    checks: options.Checks = None,
+    fixtures: options.FixtureIds = None,
+    tiers: options.Tiers = None,
+    full: options.Full = False,
+    source: options.FixtureSource = None,
+    model: options.Model = None,
+    data: options.Data = None,
+    columns: options.Columns = None,
+    normalize: options.Normalize = False,
+    timeout: options.Timeout = None,
+    allow_large_downloads: LargeDownloads = False,
+) -> None:
+    """Say whether an upgrade changes the answers, and which side is right.
+
+    For example: crosscheck upgrade "hmmlearn==0.3.0 numpy<2" "hmmlearn==0.3.0 numpy==2.0.0"
+
+    Each side gets an environment of its own, and yours is never changed. Installing a package runs its code.
+    """
+    from crosscheck.cli.console import progress_bar
+    from crosscheck.report.diff_folder import check_diff_folder
+    from crosscheck.upgrades.diff import diff_runs
+    from crosscheck.upgrades.running import check_target_names, run_sides
+    from crosscheck.upgrades.sides import opened, plans_for, read_side
+
+    suite = options.suite(checks, fixtures, tiers, full, source, model, data, columns, normalize)
+    check_target_names(targets or ())
+    check_diff_folder(out)
+    with progress_bar() as progress:
+        plans = plans_for([read_side(old), read_side(new)], python, allow_large_downloads, progress)
+        with opened(plans, progress) as sides:
+            before, after = run_sides(sides, suite, targets or (), timeout, progress)
+    found = diff_runs(before, after, (sides[0].label, sides[1].label), strict)
+    show(found, out, [before, after])
+    raise typer.Exit(found.exit_status)
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="A run.json, or the folder that holds one.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The same, from after the upgrade.")],
+    out: Out = DEFAULT_OUT,
+    strict: Strict = False,
+) -> None:
+    """Say what changed between two saved runs, and which side is right."""
+    from crosscheck.report.diff_folder import check_diff_folder
+    from crosscheck.runs.record import read_run
+    from crosscheck.upgrades.diff import diff_runs
+
+    found = diff_runs(read_run(old), read_run(new), (str(old), str(new)), strict)
+    check_diff_folder(out)
+    show(found, out)
+    raise typer.Exit(found.exit_status)
+
+
+def show(found: "Diff", out: Path, runs: Sequence["Run"] = ()) -> None:
+    from crosscheck.cli.console import console
+    from crosscheck.report.diff_folder import write_diff
+    from crosscheck.report.diff_terminal import diff_summary
+
+    write_diff(found, out, runs)
+    console().print(diff_summary(found, out))

@@ -1,0 +1,61 @@
+"""Everything that a history leaves in its output folder."""
+
+import textwrap
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crosscheck.files import write_files
+from crosscheck.report import diff_text, history_text
+from crosscheck.report.pages import render_page
+from crosscheck.report.picture import draw
+from crosscheck.report.text import printable
+from crosscheck.upgrades.history import History, State
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ROW_HEIGHT = 0.36  # inches
+LABEL_WIDTH = 56  # characters
+MARKS: dict[State, dict[str, Any]] = {
+    "wrong": {"marker": "s", "color": "#d55e00", "s": 90},
+    "error": {"marker": "^", "color": "#e69f00", "s": 100},
+    "absent": {"marker": "o", "color": "#009e73", "s": 16},
+    "hidden": {"marker": "o", "facecolors": "white", "edgecolors": "#7f7f7f", "s": 45},
+    "not offered": {"marker": "_", "color": "#7f7f7f", "s": 40},
+    "skipped": {"marker": "x", "color": "#7f7f7f", "s": 25},
+}
+
+
+def write_history(history: History, out: Path, save_runs: bool = False) -> None:
+    description = f"When each finding appeared and went, over the releases of {history.package}."
+    picture = draw("history", description, partial(_paint, history), 1.1 + ROW_HEIGHT * len(history.lifetimes))
+    context = {"history": history, "picture": picture, "text": history_text, "diff_text": diff_text}
+    files: dict[Path, str | bytes] = {out / "history.svg": picture.svg}
+    files |= {out / name: render_page(f"{name}.jinja", **context) for name in ("history.html", "history.md")}
+    files |= {out / version / "run.json": run.to_json() for version, run in history.runs.items() if save_runs}
+    write_files(files)
+
+
+def _paint(history: History, figure: "Figure") -> None:
+    axes, versions = figure.subplots(), [release.version for release in history.releases]
+    for row, lifetime in enumerate(history.lifetimes):
+        for first, last in lifetime.spans:
+            colour = MARKS[lifetime.cells[first].state]["color"]
+            axes.hlines(row, versions.index(first), versions.index(last), colour, linewidth=4, alpha=0.4)
+    for state, marks in MARKS.items():
+        rows = enumerate(history.lifetimes)
+        points = [(versions.index(v), row) for row, own in rows for v, cell in own.cells.items() if cell.state == state]
+        if points:
+            axes.scatter(*zip(*points, strict=True), label=history_text.STATES[state][1], zorder=2, **marks)
+    titles = (printable(lifetime.title.words).replace("`", "") for lifetime in history.lifetimes)
+    labels = [textwrap.fill(title, LABEL_WIDTH, max_lines=2, placeholder="…") for title in titles]
+    axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
+    axes.set_xticks(range(len(versions)), versions, fontsize=8.5, rotation=0 if len(versions) <= 8 else 90)
+    axes.set(xlim=(-0.5, len(versions) - 0.5), ylim=(max(len(labels), 1) - 0.5, -0.5))
+    axes.tick_params(length=0, labeltop=True)
+    axes.spines[:].set_visible(False)
+    axes.grid(axis="y", color="#e8e8e8")
+    axes.set_axisbelow(True)
+    if labels:
+        figure.legend(loc="outside lower right", ncols=3, fontsize=8.5)

@@ -1,0 +1,50 @@
+"""The diff of two runs."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from crosscheck.runs.record import Run, TargetRecord
+from crosscheck.upgrades.groups import grouped
+from crosscheck.upgrades.movement import KINDS
+from crosscheck.upgrades.pairing import library_of, paired_results, paired_targets
+from crosscheck.upgrades.record import Diff, Difference
+
+
+def diff_runs(old: Run, new: Run, labels: tuple[str, str] = ("old", "new"), strict: bool = False) -> Diff:
+    pairs, uncompared = paired_results(old, new)
+    counts = Counter(pair.kind for pair in pairs)
+    return Diff(
+        old=labels[0],
+        new=labels[1],
+        strict=strict,
+        selection=", then ".join(dict.fromkeys(run.selection.describe() for run in (old, new))),
+        versions=_distinct(_versions(old, new)),
+        bridges=_distinct(
+            difference
+            for before, after in paired_targets(old, new)
+            for difference in _differences(before.bridges, after.bridges, library_of(after))
+        ),
+        counts={kind: counts[kind] for kind in KINDS},
+        uncompared=uncompared,
+        groups=grouped(pairs, old, new),
+    )
+
+
+def _versions(old: Run, new: Run) -> Iterator[Difference]:
+    def environment(target: TargetRecord) -> dict[str, str]:
+        return {**target.packages, "Python": target.python or ""}
+
+    for before, after in paired_targets(old, new):
+        yield from _differences(environment(before), environment(after))
+        yield from _differences(*({f"precision of {after.name}": target.dtype} for target in (before, after)))
+    yield from _differences(*({"platform": run.platform, "crosscheck": run.crosscheck} for run in (old, new)))
+
+
+def _differences(old: dict[str, str], new: dict[str, str], library: str = "") -> Iterator[Difference]:
+    for name in old | new:
+        if old.get(name, "") != new.get(name, ""):
+            yield Difference(library=library, name=name, old=old.get(name, ""), new=new.get(name, ""))
+
+
+def _distinct(differences: Iterator[Difference]) -> list[Difference]:
+    return list({repr(difference): difference for difference in differences}.values())

@@ -1,0 +1,93 @@
+"""diff.json: what moved between two runs, and why."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from crosscheck.errors import CannotRun
+from crosscheck.runs.record import FORMAT, Record, Result
+from crosscheck.upgrades.movement import MOVES, Kind
+
+
+class Pair(NamedTuple):
+    """One check on one fixture, on both sides."""
+
+    library: str
+    old: Result
+    new: Result
+    kind: Kind
+    how: str = ""
+
+    @property
+    def telling(self) -> Result:
+        """The side that shows the cause: of a fault that was fixed, the old one."""
+        return self.old if self.kind == "fixed" else self.new
+
+
+class Difference(Record):
+    """Between the two sides' set-ups. An empty side is one that does not have the thing."""
+
+    library: str = ""
+    name: str
+    old: str
+    new: str
+
+
+class Case(Record):
+    target: str
+    check: str
+    fixture: str
+    before: str
+    after: str
+
+
+class Group(Record):
+    """Results that moved in the same way for the same cause."""
+
+    kind: Kind
+    library: str
+    cause: str | None = None
+    title: str
+    explanation: str = ""
+    fix: str = ""
+    example: Case
+    input: str = ""  # the example's, in words
+    script_name: str = ""
+    script: str = ""  # fails on the side that is wrong
+    cases: list[Case]
+
+    @property
+    def checks(self) -> dict[str, int]:
+        return dict(Counter(case.check for case in self.cases).most_common())
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(case.target for case in self.cases))
+
+
+class Diff(Record):
+    format: int = FORMAT
+    old: str
+    new: str
+    strict: bool = False  # whether a changed answer fails
+    selection: str = ""
+    versions: list[Difference]
+    bridges: list[Difference]
+    counts: dict[Kind, int]
+    uncompared: dict[str, int]  # how many results, by reason
+    groups: list[Group]
+
+    def fails(self, kind: Kind) -> bool:
+        return kind in ("regressed", "no longer supported") or (self.strict and kind == "changed")
+
+    def of(self, kind: Kind) -> list[Group]:
+        return [group for group in self.groups if group.kind == kind]
+
+    @property
+    def has_moved(self) -> bool:
+        return any(self.counts[kind] for kind in MOVES)
+
+    @property
+    def exit_status(self) -> int:
+        if any(count and self.fails(kind) for kind, count in self.counts.items()):
+            return 1
+        return 0 if any(self.counts.values()) else CannotRun.exit_status
