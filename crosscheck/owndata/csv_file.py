@@ -14,11 +14,10 @@ import charset_normalizer
 from crosscheck.errors import InputError
 from crosscheck.owndata import limits
 from crosscheck.owndata.cells import Vocabulary, as_number, cleaned, name_key
-from crosscheck.owndata.table import SEQUENCE, Table
+from crosscheck.owndata.table import SEQUENCE, TITLE_ROWS, Table
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ["\t", ";", ","]  # the comma last, as it may be a decimal mark
-TITLE_LINES = 40
 
 
 class Row(NamedTuple):
@@ -117,7 +116,7 @@ def _header_index(path: Path, rows: list[Row], wanted: Sequence[str], vocabulary
     width = Counter(row.width for row in reversed(rows) if row.width).most_common(1)[0][0]
     names = {name_key(name) for name in wanted} or {SEQUENCE}
     worded: list[int] = []
-    for index, row in enumerate(rows[:TITLE_LINES]):
+    for index, row in enumerate(rows[:TITLE_ROWS]):
         if names <= set(map(name_key, row.cells)) and (wanted or row.width > 1):
             return index
         is_data = row.width and vocabulary.is_value(next(filter(None, row.cells)))
@@ -133,7 +132,7 @@ def _header_index(path: Path, rows: list[Row], wanted: Sequence[str], vocabulary
             f"{path}, line {first.line}: {', '.join(first.cells)!r:.60} looks like data, and there is no header above "
             "it with a name for each column. Add one or, if this line is the header, name its columns with --columns."
         )
-    after_gap = [index for index in candidates if index and rows[index - 1].is_empty]
+    after_gap = [index for index in candidates if index and not rows[index - 1].width]
     return after_gap[-1] if after_gap else candidates[0]
 
 

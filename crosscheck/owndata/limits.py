@@ -1,4 +1,4 @@
-"""How large the user's input may be. Beyond these, the referee would need hours or tens of gigabytes."""
+"""How large the user's input may be. Beyond these, the referee needs too much time or memory."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ FILE_BYTES = 100_000_000
 NESTING = 8
 STEPS = 1_000_000
 VALUES = 5_000_000
-STATES_BY_STEPS = 4_000_000
+STATES_BY_STEPS = 2_000_000
+DENSITY_TERMS = 50_000_000  # states x features x steps
 TRANSITIONS = 200_000_000  # states x states x steps
 
 
@@ -29,6 +30,7 @@ def check_work(source: object, states: int, steps: int, features: int) -> None:
     check_count(source, steps, STEPS, "steps")
     check_count(source, steps * features, VALUES, "values")
     check_count(source, states * steps, STATES_BY_STEPS, "states x steps")
+    check_count(source, states * features * steps, DENSITY_TERMS, "states x features x steps")
     check_count(source, states**2 * steps, TRANSITIONS, "states x states x steps")
 
 

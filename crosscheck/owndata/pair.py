@@ -90,6 +90,7 @@ def _whole_gaps(sequences: list[list[Any]]) -> list[list[Any]]:
 
 def _with_places(message: str, reading: Reading) -> str:
     """The user knows a value by its line, not by its step."""
+    message = message.removesuffix(" Several sequences go in a Batch.")  # advice for ownimpl's own callers
     found = re.match(r"sequence (\d+), step (\d+)", message) if reading.places else None
     return reading.places[int(found[1])][int(found[2])] + message[found.end() :] if found else message
 

@@ -1,6 +1,7 @@
 """A table with named columns, from a CSV file or a data frame, as sequences."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from crosscheck.owndata.cells import NUMBER, Vocabulary, name_key
 from crosscheck.owndata.limits import check_work
 
 SEQUENCE = "sequence"
+TITLE_ROWS = 40
 GROUPED = re.compile(r"[-+\N{MINUS SIGN}]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -74,7 +76,17 @@ def rows_by_sequence(table: Table) -> list[list[int]]:
         if not label:
             raise table.fault(row, f"the {SEQUENCE} cell is empty. Every row must say which sequence it belongs to.")
         groups.setdefault(label, []).append(row)
+    _refuse_mistyped_labels(table, groups)
     return list(groups.values())
+
+
+def _refuse_mistyped_labels(table: Table, groups: dict[str, list[int]]) -> None:
+    """A slip in one row's label would split off a sequence of one step."""
+    seen: dict[str, str] = {}
+    for label in sorted(groups, key=lambda label: -len(groups[label])):
+        alike = seen.setdefault(name_key(unicodedata.normalize("NFKC", label)).rstrip("."), label)
+        if alike != label and len(groups[label]) == 1:
+            raise table.fault(groups[label][0], f"is sequence {label!r:.60} the same as {alike!r:.60}? Rename one.")
 
 
 def _values(table: Table, index: int, vocabulary: Vocabulary) -> list[Any]:
@@ -84,8 +96,11 @@ def _values(table: Table, index: int, vocabulary: Vocabulary) -> list[Any]:
             values[cell] = vocabulary.read(cell)
         except ValueError as error:
             row = cells.index(cell)
-            hint = " If this row is the header, name its columns with --columns." if row == 0 else ""
+            may_be_header = row < TITLE_ROWS and not any(map(vocabulary.is_value, table.rows[row]))
+            hint = " If this row is the header, name its columns with --columns." * may_be_header
             raise table.fault(row, f"{cell!r:.60} in column {table.names[index]!r} {error}.{hint}") from None
+    if all(value is None for value in values.values()):
+        raise InputError(f"{table.source}: column {table.names[index]!r} has no values.")
     if not vocabulary.numbered and any(map(vocabulary.is_label, values)):
         for cell in (cell for cell in values if cell and not vocabulary.is_label(cell)):
             raise table.fault(cells.index(cell), f"{cell!r:.60} is a number, but other rows give symbols by label.")
