@@ -7,6 +7,7 @@ from typing import Any
 
 from crosscheck.files import safe_name
 from crosscheck.fixtures.schema import TIERS
+from crosscheck.report.matrix import right_values
 from crosscheck.report.text import by_cause, listed
 from crosscheck.runs.record import Finding, Run, TargetRecord
 
@@ -54,14 +55,12 @@ class Entry:
 
 def entries(run: Run) -> list[Entry]:
     libraries = {target.name: target.library or target.name for target in run.targets}
-    judged = {(r.target, r.fixture, r.check): r for r in run.results if r.expected is not None}
+    right = right_values(run)
     found: dict[str, Entry] = {}
     for group in by_cause(run):
         first, library = group[0], libraries[group[0].target]
         anchor = safe_name(f"finding-{library}-{first.cause or 'unexplained'}")
         anchor += f"-{len(found)}" * (anchor in found)
-        # A target that raised has no value beside which the right one was kept, but another may have.
-        same_case = (judged.get((name, first.example.get("id", ""), first.example_check)) for name in libraries)
-        other = next(filter(None, same_case), None) if first.verdict == "error" else None
+        other = right.get((first.example.get("id", ""), first.example_check)) if first.verdict == "error" else None
         found[anchor] = Entry(anchor, library, group, other.place if other else "", other and other.expected)
     return list(found.values())

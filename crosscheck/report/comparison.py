@@ -8,7 +8,7 @@ from crosscheck.report.likelihoods import likelihood_lines
 from crosscheck.report.matrix import Matrix
 from crosscheck.report.pages import render_page
 from crosscheck.report.picture import Picture
-from crosscheck.report.plots.accuracy import PANELS, accuracy_plot
+from crosscheck.report.plots.accuracy import accuracy_plot
 from crosscheck.report.plots.decoding import decoding_plot
 from crosscheck.report.plots.speed import speed_plot
 from crosscheck.report.plots.training import training_plot
@@ -20,11 +20,11 @@ from crosscheck.runs.record import Run
 SIGNS = {"pass": "✓", "convention": "≈", "wrong": "✗", "error": "!", "inconclusive": "?", "unsupported": "\N{EN DASH}"}
 
 
-def report_files(saved: Sequence[Run]) -> dict[str, str]:
+def report_files(saved: Sequence[Run], with_plots: bool = True) -> dict[str, str]:
     """By their paths within the report's folder."""
     runs = told_apart([run for run in saved if run.kind != "bench"])
     run = merged(runs)
-    matrix, causes, pictures = Matrix(run), entries(run), _pictures(run)
+    matrix, causes, pictures = Matrix(run), entries(run), _pictures(run) if with_plots else []
     speeds = _speeds(saved, matrix.targets)
     anchors = {(each.target, each.cause): cause.anchor for cause in causes for each in cause.findings if each.cause}
     fixtures = {fixture.id: fixture for fixture in run.fixtures}
@@ -40,6 +40,7 @@ def report_files(saved: Sequence[Run]) -> dict[str, str]:
         "causes": causes,
         "pairs": agreement.pairs(run),
         "pictures": pictures,
+        "with_plots": with_plots,
         "speeds": speeds,
         "published": published.by_source(run),
         "bridges": libraries.bridges(run),
@@ -64,10 +65,8 @@ def _title(saved: Sequence[Run], run: Run) -> str:
 
 def _pictures(run: Run) -> list[Picture]:
     names = [target.name for target in run.targets]
-    # Drawing takes a second, which one target that is never off is not worth.
-    is_telling = len(names) > 1 or any(r.verdict == "wrong" and r.check in PANELS for r in run.results)
     drawn = [
-        accuracy_plot(run) if is_telling else None,
+        accuracy_plot(run),
         *(training_plot(training, names) for training in run.exhibits.trainings),
         *map(decoding_plot, run.exhibits.decodings),
     ]

@@ -16,8 +16,10 @@ PICTURE_LINK = re.compile(rf"\]\(({FOLDER}/[\w-]+\.svg)\)")
 
 def write_run(run: Run, out: Path) -> None:
     scripts = {script_path(out, finding.script_name): finding.script for finding in run.findings if finding.script}
+    # Plots take seconds, and a validation is run after every edit. `crosscheck report` adds them.
+    report = _report([run], out, with_plots=run.kind != "validate")
     # run.json goes last: whoever finds a new one finds its reports beside it.
-    files = {**scripts, **_report([run], out), out / "junit.xml": render_junit(run), out / "run.json": run.to_json()}
+    files = {**scripts, **report, out / "junit.xml": render_junit(run), out / "run.json": run.to_json()}
     replace_files(_scripts_of_last_run(out) | _pictures_of_last_report(out), files)
 
 
@@ -26,8 +28,8 @@ def write_report(runs: Sequence[Run], out: Path) -> None:
     replace_files(_pictures_of_last_report(out), _report(runs, out))
 
 
-def _report(runs: Sequence[Run], out: Path) -> dict[Path, str]:
-    return {out / name: content for name, content in report_files(runs).items()}
+def _report(runs: Sequence[Run], out: Path, with_plots: bool = True) -> dict[Path, str]:
+    return {out / name: content for name, content in report_files(runs, with_plots).items()}
 
 
 def replace_files(old: set[Path], new: dict[Path, str]) -> None:

@@ -9,6 +9,8 @@ from crosscheck.report.causes import Entry
 from crosscheck.report.text import with_version
 from crosscheck.runs.record import Run, TargetRecord
 
+FOREMOST = 4
+
 
 @dataclass(frozen=True)
 class Library:
@@ -18,6 +20,13 @@ class Library:
     conventions: list[str]
     was_judged: bool
     inconclusive: int
+
+    @property
+    def foremost(self) -> list[Entry]:
+        """The worst causes, and the worst on each kind of input among them."""
+        leaders = {cause.reach: cause.anchor for cause in reversed(self.causes)}.values()
+        chosen = list(dict.fromkeys([*leaders, *(cause.anchor for cause in self.causes)]))[:FOREMOST]
+        return [cause for cause in self.causes if cause.anchor in chosen]
 
 
 def libraries(run: Run, causes: Sequence[Entry]) -> list[Library]:

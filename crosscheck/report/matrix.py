@@ -33,29 +33,43 @@ def cell_of(results: Sequence[Result]) -> Cell:
     details += [f"{counts['inconclusive']} not judged"] * bool(counts["inconclusive"])
     if right == judged:
         verdict = "convention" if counts["convention"] else "pass"
-        return Cell(verdict, verdict, ", ".join([counted(judged, "case"), *details]))
+        return Cell(verdict, verdict, _joined(counted(judged, "case"), *details))
     faults = [f"{counts['wrong']} wrong"] * bool(counts["wrong"])
     faults += [counted(counts["error"], "error")] * bool(counts["error"])
-    return Cell("wrong" if counts["wrong"] else "error", ", ".join(faults), ", ".join([f"of {judged:,}", *details]))
+    return Cell("wrong" if counts["wrong"] else "error", _joined(*faults), _joined(f"of {judged:,}", *details))
+
+
+def _joined(*phrases: str) -> str:
+    """A narrow cell breaks between phrases, and never inside one."""
+    return ", ".join(phrase.replace(" ", "\N{NO-BREAK SPACE}") for phrase in phrases)
+
+
+def right_values(run: Run) -> dict[tuple[str, str], Result]:
+    """By fixture and check. A call that raised has no expected value beside it, but another target's may have."""
+    single = {fixture.id for fixture in run.fixtures if fixture.sequences == 1}
+    passed = (r for r in reversed(run.results) if r.verdict == "pass" and r.expected is not None)
+    return {(result.fixture, result.check): result for result in passed if result.fixture in single}
 
 
 class Matrix:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._family = {fixture.id: fixture.family for fixture in run.fixtures}
-        self._results: dict[tuple[str, str], list[Result]] = defaultdict(list)
+        self._results: dict[tuple[str, str, str, str], list[Result]] = defaultdict(list)
         for result in run.results:
-            self._results[result.check, result.target].append(result)
+            # An empty family or tier stands for all of them.
+            for family, tier in itertools.product({"", self._family.get(result.fixture, "")}, ("", result.tier)):
+                self._results[result.check, result.target, family, tier].append(result)
         offered = [result for result in run.results if result.verdict != "unsupported"]
         checks, tiers = {result.check for result in offered}, {result.tier for result in offered}
         self.targets = [target.name for target in run.targets]
         self.checks = {name: run.checks.get(name, "") for name in [*run.checks, *sorted(checks)] if name in checks}
         self.families = list(dict.fromkeys(filter(None, (self._family.get(result.fixture) for result in offered))))
+        self.fixtures = {result.fixture for result in offered}
         self.tiers = [tier for tier in TIERS if tier in tiers]
 
     def cell(self, check: str, target: str, family: str = "", tier: str = "") -> Cell:
-        results = self._results[check, target]
-        return cell_of([r for r in results if tier in ("", r.tier) and family in ("", self._family.get(r.fixture))])
+        return cell_of(self._results[check, target, family, tier])
 
     def for_script(self, anchors: dict[tuple[str, str | None], str]) -> Json:
         """Every cell under every filter, so that the page's script counts nothing itself. Text is kept once."""
@@ -64,20 +78,21 @@ class Matrix:
         def kept(*values: Any) -> list[int]:
             return [texts.setdefault(_text(value), len(texts)) for value in values]
 
+        def case(r: Result) -> list[int]:
+            right = right_value.get((r.fixture, r.check), r) if r.verdict == "error" else r
+            values = r.digits, right.place, right.expected, r.actual, r.convention or r.message
+            return kept(
+                r.fixture, self._family.get(r.fixture), r.tier, r.verdict, *values, anchors.get((r.target, r.cause))
+            )
+
+        right_value = right_values(self._run)
         places = list(itertools.product(self.checks, self.targets))
         views = {
             f"{family}/{tier}": [kept(*self.cell(*place, family, tier)) for place in places]
             for family, tier in itertools.product(["", *self.families], ["", *self.tiers])
         }
         cases = [
-            [
-                kept(
-                    *(r.fixture, self._family.get(r.fixture), r.tier, r.verdict, r.digits, r.place),
-                    *(r.expected, r.actual, r.convention or r.message, anchors.get((r.target, r.cause))),
-                )
-                for r in sorted(self._results[place], key=_worst_first)
-            ]
-            for place in places
+            [case(result) for result in sorted(self._results[*place, "", ""], key=_worst_first)] for place in places
         ]
         purposes = [kept(fixture.id, fixture.catches) for fixture in self._run.fixtures]
         return {"views": views, "cases": cases, "purposes": purposes, "texts": list(map(printable, texts))}

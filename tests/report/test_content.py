@@ -11,11 +11,11 @@ import pytest
 from crosscheck.report import agreement, published
 from crosscheck.report.causes import entries
 from crosscheck.report.comparison import report_files
-from crosscheck.report.folder import write_report
+from crosscheck.report.folder import write_report, write_run
 from crosscheck.report.matrix import Matrix, cell_of
 from crosscheck.report.side_by_side import merged, told_apart
 from crosscheck.report.speed import Speed
-from crosscheck.runs.record import Result
+from crosscheck.runs.record import Exhibits, Result
 
 
 def result(verdict, digits=None):
@@ -34,7 +34,7 @@ def result(verdict, digits=None):
     ],
 )
 def test_a_cell_shows_its_worst_verdict_and_never_passes_what_was_not_judged(results, cell):
-    assert cell_of(results) == cell
+    assert tuple(" ".join(part.split()) for part in cell_of(results)) == cell
 
 
 def test_the_report_command_writes_only_the_report_and_starts_no_library(folder, bench, tmp_path):
@@ -133,3 +133,12 @@ def test_fourteen_thousand_results_fit_in_three_megabytes(run):
     data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
     assert sum(map(len, data["cases"])) == len(results) >= 14_000
     assert len(page.encode()) < 3_000_000
+
+
+def test_a_validation_gets_its_plots_from_the_report_command(run, tmp_path):
+    validation = run.model_copy(update={"kind": "validate", "targets": run.targets[:1], "agreement": []})
+    write_run(validation, tmp_path)
+    assert "adds plots" in (tmp_path / "report.html").read_text("utf-8")
+    assert not (tmp_path / "pictures").exists()
+    write_report([validation.model_copy(update={"exhibits": Exhibits()})], tmp_path)
+    assert (tmp_path / "pictures" / "error-against-length.svg").exists()

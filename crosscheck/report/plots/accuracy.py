@@ -18,7 +18,7 @@ BANDS_A_DECADE = 2
 FEWEST_BANDS = 3
 DESCRIPTION = (
     "Error against sequence length. Each line is the median error of a target's right answers, over fixtures of "
-    "about that length. Each cross is a wrong answer, drawn at 1 when it is further off than that or is NaN."
+    "about that length. Each hollow mark is a wrong answer, drawn at 1 when it is further off than that or is NaN."
 )
 
 
@@ -36,7 +36,7 @@ def accuracy_plot(run: Run) -> Picture | None:
         for axes, check in zip(panels, checks, strict=True):
             for index, name in enumerate(names):
                 _series(axes, index, [r for r in measured if (r.target, r.check) == (name, check)], lengths)
-            axes.set(title=PANELS[check], xlabel="steps in a sequence", ylim=(-16.6, 0.6))
+            axes.set(title=PANELS[check], xlabel="steps in a sequence", ylim=(-16.6, 0.8))
             axes.set_xticks(decades, [f"{10**power:,}" for power in decades])
             axes.set_yticks(range(-16, 1, 4), ["1e-16", "1e-12", "1e-8", "1e-4", "1"])
             axes.grid(axis="y", alpha=0.3)
@@ -56,4 +56,6 @@ def _series(axes: "Axes", index: int, results: list[Result], lengths: dict[str, 
     medians = [[statistics.median(each) for each in zip(*bands[band], strict=True)] for band in sorted(bands)]
     style = series_style(index)
     axes.plot([x for x, _ in medians], [y for _, y in medians], markersize=4.5, linewidth=1.3, **style)
-    axes.plot([x for x, _ in sorted(wrong)], [y for _, y in sorted(wrong)], "x", color=style["color"], markersize=5)
+    # Targets are often wrong by the same amount, so each has a size of its own, and none hides another.
+    hollow = {"linestyle": "", "fillstyle": "none", "markersize": 3 + 1.2 * (index % 7), "markeredgewidth": 0.8}
+    axes.plot([x for x, _ in sorted(wrong)], [y for _, y in sorted(wrong)], **hollow, **style)

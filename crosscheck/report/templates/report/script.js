@@ -46,9 +46,8 @@ function openCases(cell, index) {
   const [family, tier] = [byId("family").value, byId("tier").value];
   const cases = data.cases[index].map(texts).filter((each) => ["", each[1]].includes(family) && ["", each[2]].includes(tier));
   byId("cases-title").textContent = `${cell.dataset.check} in ${cell.dataset.target}`;
-  byId("cases-note").textContent =
-    `${cases.length} ${cases.length === 1 ? "case" : "cases"} (${family || "all families"}, ${tier || "all tiers"}), ` +
-    "worst first. The values are those at the place where the answer is furthest off.";
+  byId("cases-note").textContent = `Family: ${family || "all"}. Tier: ${tier || "all"}. ` +
+    "The worst cases come first, each with its values at the place where the answer is furthest off.";
   dialog.querySelector("tbody").replaceChildren(...cases.map(caseRow));
   dialog.showModal();
   dialog.scrollTop = 0;
