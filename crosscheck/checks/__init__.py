@@ -63,7 +63,7 @@ CHECKS: dict[str, Check] = {
 }
 
 # What each named convention means.
-CONVENTIONS = {name: meaning for name, (meaning, *_) in training.CONVENTIONS.items()} | {
+CONVENTIONS = {name: convention.meaning for name, convention in training.CONVENTIONS.items()} | {
     variational.BOUND_WITHOUT_CONSTANT: "the Gaussian variational bound leaves out its constant, N D log(2 pi) / 2"
 }
 

@@ -1,8 +1,8 @@
 """What a right answer to one call looks like."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ class Expectation:
     parts: dict[str, Part]
     read: Reader
     may_raise: bool = False
-    conventions: dict[str, Callable[[], "Expectation"]] = field(default_factory=dict)
+    # The named, legitimate variants that an answer might be following.
+    conventions: Callable[[Any], Iterable[tuple[str, "Expectation"]]] = lambda _: ()
 
     @classmethod
     def of(cls, name: str, part: Part) -> "Expectation":
@@ -44,8 +45,8 @@ class Expectation:
             return without_value(answer)
         judgement = self.judge_value(answer.value)
         if judgement.excess > CLEAR_PASS and not judgement.symptom.startswith(("NaN", "shape")):
-            for name, variant in self.conventions.items():
-                other = variant().judge_value(answer.value)
+            for name, variant in self.conventions(answer.value):
+                other = variant.judge_value(answer.value)
                 if other.verdict == "pass" and (judgement.failed or other.excess < CLEAR_PASS * judgement.excess):
                     return replace(other, verdict="convention", convention=name)
                 judgement = min(judgement, other, key=severity) if other.failed else judgement

@@ -10,9 +10,9 @@ import numpy as np
 
 from crosscheck.checks.case import Case, NoRightAnswer
 from crosscheck.checks.check import Check, each_sequence, on_request, whole_fixture
-from crosscheck.checks.events import EVENTS, Event
 from crosscheck.checks.expectation import Expectation, Malformed, as_array
 from crosscheck.checks.parts import digest
+from crosscheck.checks.regions import REGIONS, Region
 from crosscheck.checks.tables import exact_posteriors
 from crosscheck.checks.tolerances import FALSE_ALARM_RATE
 from crosscheck.checks.verdicts import Judgement, malformed
@@ -21,6 +21,9 @@ from crosscheck.targets.worker.model import Model
 
 LENGTH, COUNT, SEED = 8, 300, 0
 PATH_COUNT = 2000
+
+# What happened, for which of the draws, and how probable it is.
+Event = tuple[str, Any, float]
 
 
 def log_evidence(hits: int, trials: int, probability: float) -> float:
@@ -59,12 +62,12 @@ class Distribution(Expectation):
 
 def _as_states(value: Any, shape: tuple[int, ...] | None, states: int) -> Any:
     paths = as_array(value, "path", shape)
-    if not np.isin(paths, range(states)).all():
+    if not set(paths.ravel().tolist()) <= set(range(states)):
         raise Malformed(f"a path holds something other than the states 0 to {states - 1}", "not a state")
     return paths.astype(int)
 
 
-def _sample_events(case: Case, value: Any) -> Iterator[Event]:
+def _sample_events(case: Case, regions: list[list[Region]], value: Any) -> Iterator[Event]:
     model, shape = Model(case.fixture.model), case.fixture.shape
     if not (isinstance(value, list) and len(value) == COUNT and all(type(v) is list and len(v) == 2 for v in value)):
         raise Malformed(f"expected a list of {COUNT} pairs (observations, path), not {value!r:.80}")
@@ -85,16 +88,17 @@ def _sample_events(case: Case, value: Any) -> Iterator[Event]:
         yield f"start in state {k}", np.array([path[0] == k for path in paths]), model.start[k]
         for j, probability in enumerate(moves[k]):
             yield f"move from state {k} to {j if j < shape.states else 'the end'}", after[before == k] == j, probability
-        for name, hits, probability in EVENTS[case.fixture.family](
-            model.emission, k, observations[np.concatenate(paths) == k]
-        ):
-            yield f"{name} in state {k}", hits, probability
+        drawn = observations[np.concatenate(paths) == k]
+        for region in regions[k]:
+            yield f"{region.name} in state {k}", region.holds(drawn), region.probability
 
 
 def _expect_sample(case: Case, dtype: str) -> Expectation:
-    if case.fixture.family not in EVENTS:
+    if case.fixture.family not in REGIONS:
         raise NoRightAnswer
-    return Distribution({}, dict, events=partial(_sample_events, case))
+    emission = Model(case.fixture.model).emission
+    regions = [list(REGIONS[case.fixture.family](emission, k)) for k in range(case.fixture.shape.states)]
+    return Distribution({}, dict, events=partial(_sample_events, case, regions))
 
 
 def _path_events(case: Case, index: int, value: Any) -> Iterator[Event]:

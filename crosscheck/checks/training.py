@@ -1,10 +1,10 @@
 """Baum-Welch: one step, a library's own loop, and the options that change a step."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from crosscheck.checks.check import Check, on_request, whole_fixture, with_optio
 from crosscheck.checks.expectation import Expectation
 from crosscheck.checks.parameters import Estimates, Parameter, expect_model
 from crosscheck.checks.tolerances import MOST_GROWTH
-from crosscheck.fixtures.schema import Fixture
+from crosscheck.fixtures.schema import Fixture, Json
 from crosscheck.referee import Problem
 from crosscheck.referee.balls import balls
 from crosscheck.referee.model import CHAIN, parameters_of
@@ -23,21 +23,29 @@ from crosscheck.targets.protocol import Call
 FIT_STEPS = 5
 NUDGE = 2.0**-30
 
-# Legitimate departures from the textbook: what each means, where it can show, and how it changes an M-step.
-CONVENTIONS: dict[str, tuple[str, Callable[[Fixture], bool], Callable[[Rules], Rules]]] = {
-    "learns-end": (
+
+class Convention(NamedTuple):
+    """A legitimate departure from the textbook M-step."""
+
+    meaning: str
+    may_show: Callable[[Json, Json], bool]  # given the model before and after; spares the referee hopeless variants
+    amend: Callable[[Rules], Rules]
+
+
+CONVENTIONS = {
+    "learns-end": Convention(
         "training gives a model without end probabilities a set of its own",
-        lambda fixture: "end" not in fixture.model,
+        lambda old, new: "end" in new and "end" not in old,
         lambda rules: replace(rules, learns_end=True),
     ),
-    "covariance-about-previous-mean": (
+    "covariance-about-previous-mean": Convention(
         "a mixture's covariance is taken about the mean from before the step, which has the same fixed points",
-        lambda fixture: fixture.family == "gaussian_mixture",
+        lambda old, _: old["emission"]["family"] == "gaussian_mixture",
         lambda rules: replace(rules, about_previous_mean=True),
     ),
-    "start-held-fixed": (
+    "start-held-fixed": Convention(
         "training leaves the start probabilities as they were",
-        lambda fixture: True,
+        lambda old, new: np.allclose(old["start"], np.array(new["start"], dtype=float)),
         lambda rules: replace(rules, frozen=rules.frozen | {"start"}),
     ),
 }
@@ -64,7 +72,7 @@ def rules_of(fixture: Fixture) -> Rules:
 def _estimates(case: Case, steps: int, conventions: tuple[str, ...] = (), nudged: bool = False) -> Estimates:
     rules = rules_of(case.fixture)
     for name in conventions:
-        rules = CONVENTIONS[name][2](rules)
+        rules = CONVENTIONS[name].amend(rules)
 
     def train(problem: Problem) -> Any:
         first = _nudged(problem) if nudged else problem
@@ -86,13 +94,16 @@ def _expect_training(steps: int, case: Case, dtype: str) -> Expectation:
         frozen = rules_of(fixture).frozen
         return expect_model(fixture.model, _estimates(case, steps, conventions), tolerance, frozen, growth)
 
+    def variants(answer: Json) -> Iterator[tuple[str, Expectation]]:
+        possible = [name for name, convention in CONVENTIONS.items() if convention.may_show(fixture.model, answer)]
+        for size in range(1, len(possible) + 1):
+            yield from ((" and ".join(names), expect(names)) for names in itertools.combinations(possible, size))
+
     case.require_possible()
     fixture, tolerance, growth = case.fixture, case.tolerance(dtype), 1.0
     if steps > 1:
         growth = steps * _growth(case, steps, expect())
-    possible = [name for name, (_, shows_on, _) in CONVENTIONS.items() if shows_on(fixture)]
-    variants = [names for size in (1, 2) for names in itertools.combinations(possible, size)]
-    return replace(expect(), conventions={" and ".join(names): partial(expect, names) for names in variants})
+    return replace(expect(), conventions=variants)
 
 
 def _growth(case: Case, steps: int, expectation: Expectation) -> float:

@@ -31,7 +31,7 @@ def _expect_step(case: Case, dtype: str) -> Expectation:
     expectation = with_bound(bound)
     if fixture.family == "gaussian":
         constant = fixture.shape.steps * fixture.shape.features / 2 * math.log(2 * math.pi)
-        expectation.conventions[BOUND_WITHOUT_CONSTANT] = lambda: with_bound(bound + constant)
+        expectation.conventions = lambda _: [(BOUND_WITHOUT_CONSTANT, with_bound(bound + constant))]
     return expectation
 
 

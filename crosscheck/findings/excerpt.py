@@ -1,19 +1,20 @@
 """The part of a Python file that some of its functions need."""
 
 import ast
-from collections.abc import Iterable
+from functools import cache
 
 
-def excerpt(source: str, wanted: Iterable[str]) -> str:
+@cache
+def excerpt(source: str, *wanted: str) -> str:
     """Top-level statements, in their order, that define the wanted names or what those use."""
     statements = [node for node in ast.parse(source).body if not _is_preamble(node)]
     needed, kept = set(wanted), set[ast.stmt]()
     while fresh := [node for node in statements if node not in kept and _is_needed(node, needed)]:
         kept.update(fresh)
         needed.update(name.id for node in fresh for name in ast.walk(node) if isinstance(name, ast.Name))
-    text = ""
+    text, lines = "", source.split("\n")
     for node in (node for node in statements if node in kept):
-        segment = ast.get_source_segment(source, node) or ""
+        segment = "\n".join(lines[node.lineno - 1 : node.end_lineno])
         text += f"\n\n{segment}\n\n\n" if isinstance(node, ast.FunctionDef | ast.ClassDef) else f"{segment}\n"
     return text.replace("\n\n\n\n\n", "\n\n\n").strip()
 

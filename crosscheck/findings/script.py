@@ -1,6 +1,5 @@
 """A stand-alone script that reproduces a finding. Users' text goes into it only as repr()."""
 
-import inspect
 import pprint
 import re
 from pathlib import Path
@@ -30,32 +29,32 @@ def script_for(connection: Connection, example: Trial, title: str) -> str:
     adapter = target.adapter or getattr(target.functions, "__file__", None)
     if not (adapter or target.command):
         return ""
-    question, answer, found = example.worst
+    question, _, found = example.worst
     call, source = question.call, Path(adapter).read_text(errors="replace") if adapter else ""
     given = Model(call.model)
     uses_views = bool(VIEWS.search(source)) or "rivals" in call.arguments
-    views = excerpt(
-        inspect.getsource(densities) + "\n" + inspect.getsource(model).replace("from __future__", "#"), ["Model"]
-    )
     versions = ", ".join(f"{name} {version}" for name, version in connection.declaration.packages.items())
     return TEMPLATES.get_template("script.py.jinja").render(
         headline=repr(f"{target.name}: {title}"),
         observed=repr(found.message),
         versions=repr(versions),
-        library=excerpt(source, [call.operation, "configure"]) if target.library else None,
+        library=excerpt(source, call.operation, "configure") if target.library else None,
         settings=", ".join(f"{name}={value!r}" for name, value in target.settings.items()),
         adapter=repr(str(adapter)),
         command=repr(list(target.command)) if target.command else None,
         request=_literal(call.request()),
-        views=views if uses_views else None,
+        views=_model_source() if uses_views else None,
         model=f"Model({_literal(call.model)})" if uses_views else _namespace(given),
         operation=call.operation,
         arguments={name: _argument(name, value, given) for name, value in call.arguments.items()},
         options={name: _literal(value) for name, value in call.options.items()},
         symptom=found.symptom,
         comparison=None if isinstance(question, Manner) or found.verdict == "error" else _comparison(example),
-        returned=answer.outcome == "returned",
     )
+
+
+def _model_source() -> str:
+    return excerpt("\n".join(Path(str(module.__file__)).read_text() for module in (densities, model)), "Model")
 
 
 def _comparison(example: Trial) -> dict[str, Any] | None:

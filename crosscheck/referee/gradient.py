@@ -1,9 +1,13 @@
 """The gradient of the log-likelihood by finite differences, with a step far below a float's last digit."""
 
+import math
+
 import numpy as np
 from flint import arb, ctx
 
-from crosscheck.referee.balls import Balls
+from crosscheck.referee.balls import ONE, Balls
+from crosscheck.referee.inference import Lattice
+from crosscheck.referee.model import CHAIN
 from crosscheck.referee.problem import Problem
 
 
@@ -15,7 +19,10 @@ def gradient(problem: Problem) -> dict[str, Balls]:
         moved = model.parameters[name].copy()
         moved[cell] += step / 2
         moved[(*cell[:-2], cell[-1], cell[-2]) if symmetric else cell] += step / 2
-        return ((problem.under(model.updated({name: moved})).log_likelihood() - base).exp() - 1) / step
+        other = model.updated({name: moved})
+        lattices = [Lattice(other, old.densities) for old in base] if name in CHAIN else problem.under(other).lattices
+        ratios = (new.likelihood / old.likelihood for new, old in zip(lattices, base, strict=True))
+        return (math.prod(ratios, start=ONE) - 1) / step
 
     def slope(name: str, cell: tuple[int, ...]) -> arb:
         if not (value := model.parameters[name][cell]).is_zero():
@@ -26,7 +33,7 @@ def gradient(problem: Problem) -> dict[str, Balls]:
     step = arb(2) ** -(ctx.prec * 3 // 4)
     with ctx.workprec(2 * ctx.prec):
         model = problem.model.updated({})  # drops what was cached at the lower precision
-        base = problem.under(model).log_likelihood()
+        base = problem.under(model).lattices
         return {
             name: np.reshape(np.array([slope(name, cell) for cell in np.ndindex(table.shape)]), table.shape)
             for name, table in model.parameters.items()

@@ -1,5 +1,6 @@
 """The summary in a terminal. Everything that a user or a library wrote goes through `Text`, never through markup."""
 
+import itertools
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -51,9 +52,11 @@ def _timings(run: Run, _: Path | None) -> Iterator[RenderableType]:
 def _target_columns(run: Run) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1), header_style="bold")
     table.add_column("", no_wrap=True)
-    for target in run.targets:
-        library, _, variant = target.name.partition("-")
-        table.add_column(plain(f"{library}\n{variant}"), justify="right", min_width=8, overflow="ellipsis")
+    for previous, target in itertools.pairwise([None, *run.targets]):
+        # A library is named over its first column only, which keeps six targets within 80 characters.
+        library, _, variant = target.name.partition("-") if target.library else (target.name, "", "")
+        heading = "" if previous and target.library and previous.library == target.library else library
+        table.add_column(plain(f"{heading}\n{variant}"), justify="right", min_width=8, overflow="ellipsis")
     return table
 
 

@@ -17,6 +17,8 @@ import psutil
 MEMORY_LIMIT = min(4 * 2**30, psutil.virtual_memory().total // 2)
 LINE_LIMIT = 2**28
 WATCH_INTERVAL = 0.1
+# Listing a process's children reads the whole process table, so it waits for a call that is slow.
+FAMILY_INTERVAL = 1.0
 
 
 class WorkerLost(Exception):
@@ -38,6 +40,7 @@ class WorkerProcess:
         self._replies: queue.Queue[dict[str, Any] | None] = queue.Queue()
         self._last_output: deque[bytes] = deque(maxlen=8)
         self._awaited: int | None = None
+        self._next_census = 0.0
         # Every pipe has a thread, so that no full pipe can block past the deadline.
         pumps = (self._send, self._process.stdin), (self._receive, self._process.stdout)
         self._drain = threading.Thread(target=self._keep_last_output, args=(self._process.stderr,), daemon=True)
@@ -48,7 +51,7 @@ class WorkerProcess:
     def exchange(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         self._awaited = request["id"]
         self._requests.put(json.dumps(request).encode() + b"\n")
-        deadline = time.monotonic() + seconds
+        deadline, self._next_census = time.monotonic() + seconds, time.monotonic() + FAMILY_INTERVAL
         while True:
             try:
                 reply = self._replies.get(timeout=WATCH_INTERVAL)
@@ -74,7 +77,8 @@ class WorkerProcess:
             raise WorkerLost(self._last_words())
         if time.monotonic() > deadline:
             raise WorkerTimeout(f"no answer within {seconds:.0f} s")
-        self._find_family()
+        if time.monotonic() > self._next_census:
+            self._find_family()
         memory = 0
         for member in list(self._family):
             with contextlib.suppress(psutil.Error):
@@ -84,6 +88,7 @@ class WorkerProcess:
 
     def _find_family(self) -> None:
         # Remembered, since a child that starts its own session outlives the process group.
+        self._next_census = time.monotonic() + FAMILY_INTERVAL
         with contextlib.suppress(psutil.Error):
             if self._process.poll() is None:
                 self._family |= set(psutil.Process(self._process.pid).children(recursive=True))

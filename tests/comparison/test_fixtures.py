@@ -30,7 +30,7 @@ def test_the_valid_ones_are_in_the_form_that_a_users_would_be_put_in():
 
 @pytest.mark.parametrize("fixture", [f for f in FIXTURES if f.invalid], ids=lambda fixture: fixture.id)
 def test_the_invalid_ones_are_invalid(fixture):
-    with pytest.raises(ValueError, match="."):
+    with pytest.raises(ValueError):
         tidied(fixture.changed(invalid=False))
 
 

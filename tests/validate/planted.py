@@ -101,7 +101,7 @@ PLANTED = {
         small=False,
     ),
     "transposed and shifted": log_space("transposed-transition+shifted-backtrace", "viterbi", TRANSPOSED, SHIFTED),
-    "posteriors reversed": log_space("reversed-in-time", "posteriors", ("return gamma", "return gamma[::-1]")),
+    "posteriors reversed": log_space("reversed-in-time", "posteriors", ("np.exp(joint)", "np.exp(joint)[::-1]")),
     "filtered": log_space("filtered-not-smoothed", "posteriors", ("joint = alpha + beta", "joint = alpha")),
     "emission twice": log_space(
         "emission-counted-twice", "posteriors", ("joint = alpha + beta", "joint = alpha + beta + _tables(model, x)[2]")
@@ -157,7 +157,9 @@ PLANTED = {
         "fit",
         (
             "        model = em_step(model, sequences)\n",
-            "        before = sum(log_likelihood(model, x) for x in sequences)\n        model = em_step(model, sequences)\n        if sum(log_likelihood(model, x) for x in sequences) - before > 1e-6:\n            break\n",
+            "        before = sum(log_likelihood(model, x) for x in sequences)\n"
+            "        model = em_step(model, sequences)\n"
+            "        if sum(log_likelihood(model, x) for x in sequences) - before > 1e-6:\n            break\n",
         ),
     ),
     "logs taken in place": log_space(

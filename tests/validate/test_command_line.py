@@ -62,6 +62,7 @@ def test_a_script_fails_until_the_fault_is_fixed(name, tmp_path):
     assert fixed.returncode == 0, fixed.stderr
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_extreme_failures_are_limits_unless_strict():
     selection = {"checks": "log_likelihood", "fixtures": ["categorical-0*", "lost-mass-*"]}
     outcome = crosscheck.validate(implementation("scaled"), **selection)

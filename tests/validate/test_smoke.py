@@ -16,8 +16,8 @@ def validate(folder, source, name="adapter.py", **selection):
     ("edit", "hint"),
     [
         (("def viterbi(", "def vitterbi("), r"vitterbi\(\) is never called: is it meant to be viterbi"),
-        (("return gamma", "return gamma.T"), r"posteriors\(\) returns a \(K, T\) table"),
-        (("return gamma", "return np.log(gamma)"), "logs where plain probabilities belong"),
+        (("np.exp(joint)", "np.exp(joint).T"), r"posteriors\(\) returns a \(K, T\) table"),
+        (("np.exp(joint)", "joint"), "logs where plain probabilities belong"),
         (("[0][-1])", "[0][-1]) / np.log(2)"), r"log_likelihood\(\) returns logs in base 2"),
         (("return lse(_passes", "return -lse(_passes"), "negated logs"),
         (

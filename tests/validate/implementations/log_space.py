@@ -38,8 +38,8 @@ def log_likelihood(model, x):
 def posteriors(model, x):
     alpha, beta = _passes(*_tables(model, x))
     joint = alpha + beta
-    gamma = np.exp(joint - lse(joint, axis=1, keepdims=True))
-    return gamma
+    joint -= lse(joint, axis=1, keepdims=True)
+    return np.exp(joint)
 
 
 def viterbi(model, x):
