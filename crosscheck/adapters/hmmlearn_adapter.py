@@ -139,11 +139,12 @@ def log_beta(model: Any, sequence: Any) -> Any:
 
 
 def expected_transitions(model: Any, sequence: Any) -> Any:
-    built, statistics = build(model, [sequence], params="t"), {}
+    built = build(model, [sequence], params="t")
     built._check()
     if hasattr(built, "_do_estep"):
         return built._do_estep(*stacked([sequence]))[0]["trans"]
     # Before 0.3.0 the E-step is part of fit(), and shows its counts only to the M-step.
+    statistics: dict[str, Any] = {}
     built._init, built._do_mstep = (lambda *_, **__: None), statistics.update
     built.fit(*stacked([sequence]))
     return statistics["trans"]

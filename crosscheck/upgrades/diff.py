@@ -36,8 +36,10 @@ def _versions(old: Run, new: Run) -> Iterator[Difference]:
 
     for before, after in paired_targets(old, new):
         yield from _differences(environment(before), environment(after))
-        yield from _differences(*({f"precision of {after.name}": target.dtype} for target in (before, after)))
-    yield from _differences(*({"platform": run.platform, "crosscheck": run.crosscheck} for run in (old, new)))
+        if before.dtype != after.dtype:
+            yield Difference(name=f"precision of {after.name}", old=before.dtype, new=after.dtype)
+    yield from _differences({"platform": old.platform}, {"platform": new.platform})
+    yield from _differences({"crosscheck": old.crosscheck}, {"crosscheck": new.crosscheck})
 
 
 def _differences(old: dict[str, str], new: dict[str, str], library: str = "") -> Iterator[Difference]:

@@ -1,8 +1,10 @@
 """Telling faults apart, and naming them, from what a run recorded."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
+
+from scipy.cluster.hierarchy import DisjointSet
 
 from crosscheck.fixtures.load import shipped_fixtures
 from crosscheck.report.text import describe_input, listed
@@ -47,16 +49,18 @@ class Lookup:
 
 def related(items: Iterable[T], result_of: Callable[[T], Result]) -> list[list[T]]:
     """Unexplained wrong answers are taken as one fault when they are of one finding, or fall on one fixture."""
-    clusters: list[tuple[set[object], list[T]]] = []
-    for item in items:
-        result = result_of(item)
-        marks = {result.fixture, (result.target, result.check if result.finding is None else result.finding)}
-        host, *others = [cluster for cluster in clusters if cluster[0] & marks] or [(set(), [])]
-        clusters = [cluster for cluster in clusters if not cluster[0] & marks] + [host]
-        for own_marks, members in (*others, (marks, [item])):
-            host[0].update(own_marks)
-            host[1].extend(members)
-    return [members for _, members in clusters]
+    marked = [(_marks(result_of(item)), item) for item in items]
+    linked = DisjointSet(mark for marks, _ in marked for mark in marks)
+    for marks, _ in marked:
+        linked.merge(*marks)
+    clusters = defaultdict(list)
+    for marks, item in marked:
+        clusters[linked[marks[0]]].append(item)
+    return list(clusters.values())
+
+
+def _marks(result: Result) -> tuple[Hashable, Hashable]:
+    return result.fixture, (result.target, result.check if result.finding is None else result.finding)
 
 
 def fault_title(example: Result, results: Sequence[Result], run: Lookup) -> Title:
