@@ -56,7 +56,9 @@ def explain(
     unexplained: list[Group] = []
     for check, own in by_check.items():
         if failing := [trial for trial in own if results[trial].failed]:
-            classify = partial(by_diagnosis, diagnosis=diagnose([] if check in broken else own))
+            # Two textbook slips at once are not likely in a released library, and the search can take minutes.
+            diagnosis = diagnose([] if check in broken else own, pairs=not connection.target.library)
+            classify = partial(by_diagnosis, diagnosis=diagnosis)
             for trial in failing:
                 cause = classify(trial)
                 _add(groups if cause.id else unexplained, cause, trial, classify)
