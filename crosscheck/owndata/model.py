@@ -69,7 +69,7 @@ def _distributions(model: Any) -> Iterator[Distributions]:
         table = _probabilities(owner.get(name), axes)
         has_end = name == "transition" and model.get("end") is not None
         end = _probabilities(model["end"], 1) if has_end else None
-        if table is not None and not (has_end and np.shape(end) != table.shape[:1]):
+        if table is not None and not (has_end and (end is None or len(end) != len(table))):
             yield Distributions(owner, name, table, end)
 
 

@@ -58,7 +58,7 @@ def _title(saved: Sequence[Run], run: Run) -> str:
     if not run.targets:
         return "The speed of HMM libraries"
     if all(each.kind == "validate" for each in saved):
-        return f"Is {listed(map(with_version, run.targets))} right?"
+        return f"Validation of {listed(map(with_version, run.targets))}"
     own = any(each.selection.own_data for each in saved)
     return "HMM libraries side by side" + ", on your model and data" * own
 
@@ -68,7 +68,7 @@ def _pictures(run: Run) -> list[Picture]:
     drawn = [
         accuracy_plot(run),
         *(training_plot(training, names) for training in run.exhibits.trainings),
-        *map(decoding_plot, run.exhibits.decodings),
+        *(decoding_plot(decoding, f"paths {n}") for n, decoding in enumerate(run.exhibits.decodings, 1)),
     ]
     return [picture for picture in drawn if picture]
 

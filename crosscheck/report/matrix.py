@@ -71,7 +71,7 @@ class Matrix:
     def cell(self, check: str, target: str, family: str = "", tier: str = "") -> Cell:
         return cell_of(self._results[check, target, family, tier])
 
-    def for_script(self, anchors: dict[tuple[str, str | None], str]) -> Json:
+    def for_script(self, anchors: dict[tuple[str, str], str]) -> Json:
         """Every cell under every filter, so that the page's script counts nothing itself. Text is kept once."""
         texts: dict[str, int] = {}
 
@@ -82,7 +82,12 @@ class Matrix:
             right = right_value.get((r.fixture, r.check), r) if r.verdict == "error" else r
             values = r.digits, right.place, right.expected, r.actual, r.convention or r.message
             return kept(
-                r.fixture, self._family.get(r.fixture), r.tier, r.verdict, *values, anchors.get((r.target, r.cause))
+                r.fixture,
+                self._family.get(r.fixture),
+                r.tier,
+                r.verdict,
+                *values,
+                anchors.get((r.target, r.cause or "")),
             )
 
         right_value = right_values(self._run)

@@ -57,5 +57,5 @@ def _series(axes: "Axes", index: int, results: list[Result], lengths: dict[str, 
     style = series_style(index)
     axes.plot([x for x, _ in medians], [y for _, y in medians], markersize=4.5, linewidth=1.3, **style)
     # Targets are often wrong by the same amount, so each has a size of its own, and none hides another.
-    hollow = {"linestyle": "", "fillstyle": "none", "markersize": 3 + 1.2 * (index % 7), "markeredgewidth": 0.8}
-    axes.plot([x for x, _ in sorted(wrong)], [y for _, y in sorted(wrong)], **hollow, **style)
+    style |= {"linestyle": "", "fillstyle": "none", "markersize": 3 + 1.2 * (index % 7), "markeredgewidth": 0.8}
+    axes.plot([x for x, _ in sorted(wrong)], [y for _, y in sorted(wrong)], **style)

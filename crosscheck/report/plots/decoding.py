@@ -17,7 +17,7 @@ LIGHTEST, DARKEST = np.array([0.80, 0.89, 0.96]), np.array([0.03, 0.19, 0.42])
 ROW_HEIGHT = 0.22
 
 
-def decoding_plot(decoding: Decoding) -> Picture:
+def decoding_plot(decoding: Decoding, name: str) -> Picture:
     times = np.arange(len(decoding.exact)) + (decoding.first_year or 0)
     shades = [tuple(shade) for shade in np.linspace(LIGHTEST, DARKEST, len(decoding.states))]
     paths = [("exact", decoding.exact), *decoding.answers.items()]
@@ -35,7 +35,7 @@ def decoding_plot(decoding: Decoding) -> Picture:
             _ribbon(ribbons, row, path, edges[0], shades)
             differing = times[np.not_equal(path, decoding.exact)]
             ribbons.plot(differing, [row] * len(differing), "x", color="#e4572e", markersize=4)
-        ribbons.set_yticks(range(len(paths)), [printable(name)[:LONGEST_LABEL] for name, _ in paths])
+        ribbons.set_yticks(range(len(paths)), [printable(label)[:LONGEST_LABEL] for label, _ in paths])
         ribbons.set(
             title="Viterbi path", xlabel="year" if decoding.first_year else "step", ylim=(len(paths) - 0.5, -0.5)
         )
@@ -43,7 +43,7 @@ def decoding_plot(decoding: Decoding) -> Picture:
         keys = zip(decoding.states, shades, strict=True)
         add_legend(figure, {state: {"color": shade, "linewidth": 9} for state, shade in keys})
 
-    return draw(f"paths on {decoding.fixture}", _description(decoding), paint, height=sum(heights) + 1.5)
+    return draw(f"{name} {decoding.fixture}", _description(decoding), paint, height=sum(heights) + 1.5)
 
 
 def _ribbon(axes: "Axes", row: int, path: list[int], start: float, shades: list[tuple[float, ...]]) -> None:
@@ -56,11 +56,14 @@ def _ribbon(axes: "Axes", row: int, path: list[int], start: float, shades: list[
 
 def _description(decoding: Decoding) -> str:
     others = [name for name, path in decoding.answers.items() if path != decoding.exact]
-    subject = decoding.quantity if decoding.first_year else "your first sequence"
+    steps = len(decoding.exact)
+    subject = f"{steps} years: {decoding.quantity}"
+    if not decoding.first_year:
+        subject = f"the first {counted(steps, 'step')} of your first sequence"
     finding = "Every path shown is the exact best one."
     if others:
         finding = (
             f"Crosses mark where the path of {', '.join(others)} leaves the exact best one. "
             "A path that ties with the best is right too."
         )
-    return f"Posteriors and paths over {counted(len(decoding.exact), 'step')} of {subject}. {finding}"
+    return f"Posteriors and paths over {subject}. {finding}"
