@@ -49,7 +49,7 @@ def _accounts_for(stage: Hypothesis, evidence: Evidence) -> bool:
     return evidence.outcome(stage) != "different"
 
 
-def diagnose(trials: Sequence[Trial], pairs: bool = True) -> Diagnosis:
+def diagnose(trials: Sequence[Trial]) -> Diagnosis:
     answers = sorted((evidence for trial in trials for evidence in evidence_in(trial)), key=lambda e: e.cost)
     if len(answers) < FEWEST_ANSWERS or not any(evidence.failed for evidence in answers):
         return Diagnosis()
@@ -63,7 +63,7 @@ def diagnose(trials: Sequence[Trial], pairs: bool = True) -> Diagnosis:
     settled: list[Evidence] = []
     for tier in TIERS:
         new = [evidence for evidence in answers if evidence.trial.fixture.tier == tier]
-        extended = _extend(histories, settled, new, pairs=pairs and tier != "extreme")
+        extended = _extend(histories, settled, new, pairs=tier != "extreme")
         if tier == "extreme" and len({history[-1].ids for history in extended}) != 1:
             break
         if not extended:

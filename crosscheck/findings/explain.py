@@ -42,7 +42,8 @@ def explain(
     listed = {trial for group in groups for trial in group.trials}
     relatives = known_causes(connection.target.name, known)
 
-    broken = _broken_checks(results, listed) if connection.target.library else set()
+    is_peer = connection.target.library not in (None, "ownimpl")
+    broken = _broken_checks(results, listed) if is_peer else set()
 
     def recognise(trial: Trial) -> Cause | None:
         return by_likeness(trial, () if trial.check.id in broken else relatives) or by_symptom(trial)
@@ -54,11 +55,10 @@ def explain(
         else:
             by_check[trial.check.id].append(trial)
     unexplained: list[Group] = []
-    for check, own in by_check.items():
+    for own in by_check.values():
         if failing := [trial for trial in own if results[trial].failed]:
-            # Two textbook slips at once are not likely in a released library, and the search can take minutes.
-            diagnosis = diagnose([] if check in broken else own, pairs=not connection.target.library)
-            classify = partial(by_diagnosis, diagnosis=diagnosis)
+            # A released library is held only against its known faults: a search for textbook slips takes minutes.
+            classify = partial(by_diagnosis, diagnosis=diagnose([] if is_peer else own))
             for trial in failing:
                 cause = classify(trial)
                 _add(groups if cause.id else unexplained, cause, trial, classify)
@@ -74,10 +74,7 @@ def explain(
 
 
 def _broken_checks(results: dict[Trial, Result], listed: set[Trial]) -> set[str]:
-    """Those that a released library fails on most ordinary input.
-
-    That comes of its environment and not of a slip in a formula, so replaying slips would take a minute in vain.
-    """
+    """Those that fail on most ordinary input, which no known fault does: replaying each would be in vain."""
     ran, failed = Counter[str](), Counter[str]()
     for trial, result in results.items():
         if result.tier == "core" and result.verdict != "unsupported" and trial not in listed:
