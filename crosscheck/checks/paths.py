@@ -48,9 +48,10 @@ def has_clear_winner(case: Case, index: int, dtype: str) -> bool:
 
 
 def _scored(case: Case, index: int, dtype: str, best: tuple[int, ...], suffix: str = "") -> dict[str, Part]:
-    tolerance = case.tolerance(dtype, index)
-    path = Path(np.array(best), tolerance.probability, case.fixture.shape.states, partial(shortfall, case, index, best))
-    score = log_number(exact_score(case, index, best), tolerance.log_probability + tolerance.probability)
+    tolerance, right = case.tolerance(dtype, index), exact_score(case, index, best)
+    allowed = tolerance.path(behind=exact_score(case, index, ranked_paths(case, index, 1)[0]) - right)
+    path = Path(np.array(best), allowed, case.fixture.shape.states, partial(shortfall, case, index, best))
+    score = log_number(right, tolerance.log_probability + allowed)
     return {f"path{suffix}": path, f"score{suffix}": score}
 
 

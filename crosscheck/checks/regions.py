@@ -52,7 +52,9 @@ def _normals(weights: Floats, means: Floats, covariances: list[Floats]) -> Itera
     for d, e in itertools.combinations(range(len(axes)), 2):
         directions |= {f"feature {d} + feature {e}": axes[d] + axes[e], f"feature {d} - feature {e}": axes[d] - axes[e]}
     for name, v in directions.items():
-        components = [NormalDist(mean @ v, np.sqrt(v @ c @ v)) for mean, c in zip(means, covariances, strict=True)]
+        components = [
+            NormalDist(float(mean @ v), np.sqrt(v @ c @ v)) for mean, c in zip(means, covariances, strict=True)
+        ]
         for bound in (component.inv_cdf(quantile) for component in components for quantile in QUANTILES):
             probability = weights @ [component.cdf(bound) for component in components]
             yield Region(f"{name} at most {bound:.3g}", v, bound, float(probability))

@@ -73,8 +73,12 @@ class Tolerance:
 
     @property
     def probability(self) -> float:
-        """Absolute, for a posterior; also how many nats a path may fall short of the best."""
+        """Absolute, for a posterior."""
         return self.base + self._drift + _unless_hopeless(max(self._doubt(s).sum() for s in self.sequences))
+
+    def path(self, behind: float = 0.0) -> float:
+        """How many nats a path may fall short. A runner-up's score has larger terms, the further `behind` it is."""
+        return self.probability + self.base * abs(behind)
 
     @property
     def parameter(self) -> float:

@@ -33,6 +33,11 @@ class Judgement:
         return self.verdict in FAILURES
 
     @property
+    def kind(self) -> str:
+        """The symptom's first word, such as "value", "NaN" or "raises"."""
+        return self.symptom.partition(" ")[0]
+
+    @property
     def place(self) -> str:
         return self.field + "".join(f"[{i}]" for i in self.index)
 

@@ -72,7 +72,7 @@ def _kind(connection: Connection, trial: Trial) -> tuple[str, ...]:
     library, symptom = connection.target.library or connection.target.name, trial.judgement.symptom
     if cause := by_likeness(trial, known):
         return library, cause.key
-    return (library, symptom) if trial.judgement.verdict == "error" else (library, trial.check.id, symptom.split()[0])
+    return (library, symptom) if trial.judgement.verdict == "error" else (library, trial.check.id, trial.judgement.kind)
 
 
 def fuzz_targets(

@@ -56,8 +56,10 @@ def _traits(failing: Sequence[Fixture], passing: Sequence[Fixture], shortest_fai
 
 def pattern(failing: Sequence[Trial], passing: Sequence[Trial], example: Fixture) -> str:
     fixtures, others = [trial.fixture for trial in failing], [trial.fixture for trial in passing]
-    sentences = [] if others else ["Every case fails."]
-    if others:
+    sentences = ["Every case fails."] if len(fixtures) > 2 and not others else []
+    if all(trial.judgement.expected == -np.inf for trial in failing):
+        sentences.append("It fails only where the right answer is -inf: on impossible sequences.")
+    elif others:
         traits = _traits(fixtures, others, min(fixture.shape.longest for fixture in [*fixtures, example]))
         shared = [(sum(map(holds, others)), phrase) for phrase, holds in traits if all(map(holds, fixtures))]
         also_passing, phrase = min(shared, key=lambda trait: trait[0])

@@ -122,14 +122,19 @@ class Evidence:
             return False
         if found.symptom == "shape":
             return self._same_misshapen(replayed, answer.value)
-        if not (found.symptom.startswith("NaN") or self._expectation.same(replayed, answer.value)):
+        if found.kind == "NaN":  # how far NaN spreads depends on the code, but it must show in the same table
+            return bool(self._tables_with_nan(replayed) & self._tables_with_nan(answer.value))
+        if not self._expectation.same(replayed, answer.value):
             return False
-        # same() passes over the entries that the data leave open, so NaN and invalid rows are compared by kind.
-        kinds = [
-            judged.symptom.partition(" ")[0]
-            for judged in (found, self._expectation.judge(Answer("returned", replayed)))
-        ]
-        return kinds[0] == kinds[1] or not {"NaN", "invalid"} & set(kinds)
+        # same() passes over the entries that the data leave open, so invalid rows are compared by kind.
+        kinds = {found.kind, self._expectation.judge(Answer("returned", replayed)).kind}
+        return len(kinds) == 1 or not {"NaN", "invalid"} & kinds
+
+    def _tables_with_nan(self, value: Any) -> set[str]:
+        try:
+            return {name for name, table in self._expectation.fields(value).items() if np.isnan(table).any()}
+        except Malformed:
+            return set()
 
     def _same_misshapen(self, replayed: Any, value: Any) -> bool:
         try:

@@ -75,4 +75,5 @@ class Shrinker:
         trial = Trial(Case(fixture), best.check, best.declaration).collect(self._connection.ask).judge()
         outcomes = {exchange.answer.outcome for exchange in trial.exchanges}
         self._budget -= WORK_BUDGET if "timed out" in outcomes else WORK_A_CRASH if "crashed" in outcomes else cost
-        return trial if trial.failed and self._same_failure(trial) and has_unique_answer(trial) else None
+        alike = trial.failed and trial.judgement.kind == best.judgement.kind and self._same_failure(trial)
+        return trial if alike and has_unique_answer(trial) else None

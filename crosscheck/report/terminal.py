@@ -1,6 +1,5 @@
 """The summary in a terminal. Everything that a user or a library wrote goes through `Text`, never through markup."""
 
-import itertools
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -52,7 +51,7 @@ def _timings(run: Run, _: Path | None) -> Iterator[RenderableType]:
 def _target_columns(run: Run) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1), header_style="bold")
     table.add_column("", no_wrap=True)
-    for previous, target in itertools.pairwise([None, *run.targets]):
+    for previous, target in zip([None, *run.targets], run.targets, strict=False):
         # A library is named over its first column only, which keeps six targets within 80 characters.
         library, _, variant = target.name.partition("-") if target.library else (target.name, "", "")
         heading = "" if previous and target.library and previous.library == target.library else library
@@ -90,7 +89,7 @@ def _comparison(run: Run, out: Path | None) -> Iterator[RenderableType]:
     for first, *others in (group for group in groups if not group[0].known):
         names = ", ".join(finding.target for finding in (first, *others))
         yield plain(f"\nNEW  {names}: {first.verdict} in {_affected(first)}", STYLES[first.verdict])
-        yield plain(describe_finding(first, out))
+        yield plain(describe_finding(first, out, "cause"))
 
 
 def _matrix(run: Run) -> Iterator[RenderableType]:
@@ -167,12 +166,12 @@ def _affected(finding: Finding) -> str:
     return ", ".join(f"{check} ({count})" for check, count in finding.checks.items())
 
 
-def describe_finding(finding: Finding, out: Path | None = None) -> str:
+def describe_finding(finding: Finding, out: Path | None = None, noun: str = "mistake") -> str:
     if finding.cause:
         evidence = f" ({finding.evidence[0].lower()}{finding.evidence[1:].rstrip('.')})" if finding.evidence else ""
-        lines = [f"{'Known' if finding.known else 'Likely mistake'}: {finding.title}{evidence}.", finding.explanation]
+        lines = [f"{'Known' if finding.known else 'Likely'} {noun}: {finding.title}{evidence}.", finding.explanation]
     else:
-        lines = [f"Unexplained: {finding.title.rstrip('.')}. {finding.evidence}"]
+        lines = [f"Unexplained: {finding.title.rstrip('.')}. {finding.evidence}".rstrip()]
     lines.append(finding.fix and f"Fix: {finding.fix}")
     lines.append(f"Smallest case: {describe_input(finding.example)}: {finding.message}.")
     lines += finding.traceback.rstrip().splitlines()[-TRACEBACK_LINES:]
@@ -187,8 +186,7 @@ def _closing(run: Run, out: Path | None) -> Iterator[RenderableType]:
         cases = ", ".join(stale.cases[:3]) + (", ..." if len(stale.cases) > 3 else "")
         yield plain(f"Stale: {stale.cause} no longer shows in {stale.target} as listed ({cases}).", "yellow")
     for name in run.unchecked_targets:
-        reason = next((result.message for result in run.results if result.target == name and result.message), "")
-        yield plain(f"Nothing was checked for {name}: {reason or 'no check applies'}.", "yellow")
+        yield plain(f"Nothing was checked for {name}: none of this selection could be judged.", "yellow")
     yield plain(conclusion(run), STYLES["wrong" if run.exit_status else "pass"])
     if out:
         yield plain(f"Report: {out / 'report.html'}")

@@ -1,6 +1,7 @@
 """The main job: every target on every fixture, against the referee and against ownimpl."""
 
 from importlib import metadata
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from crosscheck.findings.causes import by_likeness
 from crosscheck.findings.known import shipped_known
 from crosscheck.findings.mistakes import MISTAKES
 from crosscheck.findings.replay import evidence_in
+from crosscheck.report.features import features_markdown
 from crosscheck.runs.agreement import agree
 from crosscheck.runs.suite import Suite, record
 from crosscheck.runs.trials import connected, run_trials
@@ -117,6 +119,14 @@ def test_the_run_finds_many_distinct_causes_and_none_in_ownimpl(comparison):
     assert len({finding.cause for finding in findings} - {None}) >= 12
     assert all(finding.target != "ownimpl" for finding in findings)
     assert all(finding.library != "ownimpl" for finding in shipped_known())
+
+
+def test_the_feature_table_in_the_docs_is_up_to_date(comparison):
+    def default_columns(markdown):
+        return [line.split(" | ")[:4] for line in markdown.replace(" |\n", "\n").splitlines() if line.startswith("| `")]
+
+    written = (Path(__file__).parents[2] / "docs/features.md").read_text()
+    assert default_columns(written) == default_columns(features_markdown(comparison.run))
 
 
 def test_both_peers_agree_on_a_wrong_likelihood(comparison):

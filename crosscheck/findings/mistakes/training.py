@@ -182,6 +182,10 @@ class NoCounts(TrainingMistake):
             for table in new.values():
                 if len(table) == self.states:
                     table[np.concatenate(occupancies).sum(axis=0) == 0] = np.nan
+        if "weights" in new:
+            unused = ~(new["weights"] > 0)
+            new["means"][unused] = np.nan
+            new["covariances"][unused.all(axis=1) if self.model.emission.covariance_type == "tied" else unused] = np.nan
         return new
 
 
