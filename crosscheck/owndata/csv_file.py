@@ -38,6 +38,9 @@ class Row(NamedTuple):
 
 def read_csv(path: Path, wanted: Sequence[str], vocabulary: Vocabulary) -> Table:
     lines = _lines(path)
+    # Counted before parsing, so that a refusal is quick.
+    filled = sum(bool(line.strip(" \n\t;,")) for line in lines)
+    limits.check_work(path, vocabulary.states, filled - 1, vocabulary.features)
     separator = _separator(lines)
     rows = _rows(path, lines, separator)
     if separator == "," and vocabulary.features == 1 and _is_one_column_of_decimal_commas(rows):

@@ -134,3 +134,9 @@ def test_too_much_work_is_refused():
     model = {**uniform, "emission": {"family": "categorical", "probs": [[1.0]] * 100}}
     with pytest.raises(InputError, match="5,000,000 states x steps, and the limit is"):
         own_fixture(model, np.zeros(50_000, dtype=int))
+
+
+def test_too_many_rows_are_refused(tmp_path):
+    (tmp_path / "long.csv").write_text("symbol\n" + "0\n" * (limits.STEPS + 1))
+    with pytest.raises(InputError, match="1,000,001 steps, and the limit is 1,000,000"):
+        own_fixture(INDICES, tmp_path / "long.csv")

@@ -113,7 +113,9 @@ def test_speed_is_measured_against_a_librarys_faster_mode(bench):
 
 
 def test_a_run_that_compared_nothing_claims_nothing(run, bench):
-    results = [each.model_copy(update={"verdict": "unsupported", "digits": None}) for each in run.results]
+    results = [
+        each.model_copy(update={"verdict": "unsupported", "digits": None, "known": False}) for each in run.results
+    ]
     files = report_files([run.model_copy(update={"results": results, "findings": [], "exhibits": bench.exhibits})])
     for text in (files["report.html"], files["report.md"]):
         assert "Nothing was compared" in text
@@ -136,7 +138,7 @@ def test_fourteen_thousand_results_fit_in_three_megabytes(run):
 
 
 def test_a_validation_gets_its_plots_from_the_report_command(run, tmp_path):
-    validation = run.model_copy(update={"kind": "validate", "targets": run.targets[:1], "agreement": []})
+    validation = run.model_copy(update={"kind": "validate"})
     write_run(validation, tmp_path)
     assert "adds plots" in (tmp_path / "report.html").read_text("utf-8")
     assert not (tmp_path / "pictures").exists()
