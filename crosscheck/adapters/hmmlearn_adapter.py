@@ -47,6 +47,15 @@ def configure(**settings: str) -> None:
     SETTINGS.update(settings)
 
 
+def trials(sequences: Any) -> Any:
+    counts = np.concatenate(sequences).sum(axis=1) if len(sequences) else np.array([1])
+    if (counts == counts[0]).all():
+        return int(counts[0])
+    if not hasattr(hmm.MultinomialHMM, "_do_estep"):
+        raise NotImplementedError("before hmmlearn 0.3.0, n_trials is one number for all steps")
+    return counts
+
+
 def untrained(model: Any, sequences: Any, **options: Any) -> Any:
     """An estimator of the model's shape, with the library's defaults for all else."""
     emission = model.emission
@@ -54,13 +63,13 @@ def untrained(model: Any, sequences: Any, **options: Any) -> Any:
     if hasattr(_hmmc, "forward_scaling") or SETTINGS["implementation"] != "log":
         options.update(SETTINGS)
     if emission.family == "multinomial":
-        options["n_trials"] = np.concatenate(sequences).sum(axis=1) if len(sequences) else 1
+        options["n_trials"] = trials(sequences)
     if hasattr(emission, "covariance_type"):
         options["covariance_type"] = emission.covariance_type
     if emission.family == "gaussian_mixture":
         options["n_mix"] = emission.weights.shape[1]
     if absent := sorted(set(options) - set(inspect.signature(kind).parameters)):
-        raise NotImplementedError(f"{kind.__name__} takes no {absent[0]} in this release")
+        raise NotImplementedError(f"this release has no {absent[0]} option")
     built = kind(len(model.start), **options)
     if emission.family == "categorical":
         built.n_features = emission.probs.shape[1]

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from packaging.version import Version
+
 from crosscheck.errors import CannotRun, InputError
 from crosscheck.targets.interpreter import find_interpreter, inspect_interpreter
 
@@ -59,15 +61,17 @@ SHIPPED = (
 )
 # Takes the place of pomegranate's targets in an interpreter that has a release from before 1.0.
 OLD_POMEGRANATE = Target("pomegranate-0.14", "pomegranate", ADAPTERS / "pomegranate_0_14_adapter.py")
+# On an earlier release, a wrong answer could be the adapter's.
+OLDEST = {"hmmlearn": Version("0.2.4"), "pomegranate": Version("0.14")}
 
 
 def select_targets(names: Iterable[str] = (), python: str | Path | None = None) -> list[Target]:
     """Each name is a target, a library, `all`, or an adapter file. `python` moves everything but ownimpl."""
     chosen = [target for name in names for target in _named(name)] or [t for t in SHIPPED if t.by_default]
     interpreter = _interpreter(python) if python else None
-    if interpreter and any(target.library == "pomegranate" for target in chosen):
-        is_old = inspect_interpreter(interpreter).packages.get("pomegranate", "").startswith("0.")
-        chosen = [OLD_POMEGRANATE if is_old and target.library == "pomegranate" else target for target in chosen]
+    if interpreter and any(target.library in OLDEST for target in chosen):
+        packages = inspect_interpreter(interpreter).packages
+        chosen = [_for_release(target, packages.get(target.library or "")) for target in chosen]
     targets: dict[str, Target] = {}
     for target in chosen:
         if targets.setdefault(target.name, target) != target:
@@ -106,6 +110,14 @@ def _named(name: str) -> list[Target]:
         f"There is no target {name!r}. Choose from {', '.join(target.name for target in SHIPPED)}, "
         "a library's name, all, or an adapter file."
     )
+
+
+def _for_release(target: Target, version: str | None) -> Target:
+    if not (version and target.library in OLDEST):
+        return target
+    if Version(version) < (oldest := OLDEST[target.library]):
+        raise CannotRun(f"{target.library} {version} is too old: its adapter covers {oldest} and later.")
+    return OLD_POMEGRANATE if target.library == "pomegranate" and Version(version).major == 0 else target
 
 
 def _interpreter(python: str | Path) -> Path:

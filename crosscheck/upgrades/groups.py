@@ -34,7 +34,7 @@ def _reason(pair: Pair) -> tuple[str, ...]:
     if pair.kind in ("newly supported", "no longer supported"):
         return ((pair.old if pair.kind == "newly supported" else pair.new).message,)
     if pair.kind == "changed":
-        return (pair.how, "")
+        return (pair.how, pair.new.cause or "", "")
     result = pair.telling
     return (result.cause, "") if result.cause else (result.symptom,) if result.verdict == "error" else ("wrong",)
 
@@ -46,7 +46,7 @@ def _group(pairs: list[Pair], run: Lookup) -> Group:
     if reproduced:
         wanted = reproduced.example_check, reproduced.example.get("id")
         first = next((pair for pair in pairs if (pair.new.check, pair.new.fixture) == wanted), first)
-    title = fault_title(first.telling, [pair.telling for pair in pairs], run) if is_fault else _move(first, pairs)
+    title = fault_title(first.telling, [pair.telling for pair in pairs], run) if is_fault else _move(first, pairs, run)
     return Group(
         kind=first.kind,
         library=first.library,
@@ -55,7 +55,7 @@ def _group(pairs: list[Pair], run: Lookup) -> Group:
         explanation=title.explanation,
         fix=title.fix if first.kind != "fixed" else "",
         example=_case(first),
-        input=run.input_of(first.telling),
+        input="" if first.new.symptom == RECORDED else run.input_of(first.telling),  # its model gives only the shape
         script=reproduced.script if reproduced and first.kind != "still wrong" else "",
         cases=[_case(pair) for pair in pairs],
     )
@@ -74,16 +74,15 @@ def _reproduction(smallest: Pair, pairs: list[Pair], run: Lookup) -> Finding | N
     return None
 
 
-def _move(example: Pair, pairs: list[Pair]) -> Title:
+def _move(example: Pair, pairs: list[Pair], run: Lookup) -> Title:
     if example.kind == "changed":
-        return Title(example.how)
+        cause = f" (now: {fault_title(example.new, [], run).words})" if example.new.cause else ""
+        return Title(example.how + cause)
     what = named_checks([pair.new for pair in pairs])
     if example.kind == "no longer supported":
         return Title(f"{what} (now: {example.new.message})")
     failing = sum(pair.new.failed for pair in pairs)
-    return Title(
-        f"{what} (before: {example.old.message})", f"{failing} of these are wrong or in error." * bool(failing)
-    )
+    return Title(f"{what} (before: {example.old.message})", f"Wrong or in error: {failing} of these." * bool(failing))
 
 
 def _case(pair: Pair) -> Case:

@@ -15,12 +15,14 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from crosscheck.errors import CannotRun, InputError
 from crosscheck.targets.environments import cache, index
 from crosscheck.targets.environments.pythons import OWN
 from crosscheck.targets.environments.requirements import Requirements
 from crosscheck.targets.environments.resolve import Resolver
 from crosscheck.targets.environments.uv import UvFailed
 from crosscheck.targets.interpreter import inspect_interpreter
+from crosscheck.targets.registry import select_targets
 from tests.scripts import crosscheck
 
 PASSWORD = "s3cret"
@@ -120,6 +122,19 @@ def test_a_requirements_file_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "more.txt").write_text("lib<2")
     (tmp_path / "my pins.txt").write_bytes("# café\r\n\r\nlib  # any\r\n-r more.txt\r\n".encode(encoding))
     assert Resolver([OWN]).plan(Requirements.parse("my pins.txt")).pins == ["lib==1.0", "numpy==1.0"]
+
+
+@pytest.mark.parametrize("content", [b"lib=1.0", b"--frobnicate", b"-r absent.txt", b"lib # caf\xe9"])
+def test_a_requirements_file_that_cannot_be_read_is_bad_input(tmp_path, content):
+    (tmp_path / "pins.txt").write_bytes(content)
+    with pytest.raises(InputError, match=r"pins\.txt"):
+        built("pins.txt")
+
+
+def test_a_release_older_than_its_adapter_is_not_judged(wheels):
+    python = built(str(write_wheel(wheels, "hmmlearn", "0.2.3")))
+    with pytest.raises(CannotRun, match=r"0\.2\.3 is too old"):
+        select_targets(["hmmlearn"], python)
 
 
 def test_the_project_that_the_user_stands_in_does_not_override_the_requirements(tmp_path, monkeypatch):

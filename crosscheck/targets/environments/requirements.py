@@ -27,7 +27,7 @@ class Requirements:
     def parse(cls, text: str) -> "Requirements":
         label = without_credentials(text.strip())
         if _exists(text) and Path(text).is_file() and not text.endswith(ARCHIVES):
-            return cls(Path(text).name, file=Path(text))
+            return cls(label, file=Path(text))
         if _is_local_package(text):
             return cls(label, (_line(text),))
         words = [word.rstrip(",") for word in INNER_SPACES.sub(r"\1\2", text).split()]

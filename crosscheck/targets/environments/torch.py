@@ -17,7 +17,9 @@ GPU_PACKAGE = re.compile(r"(nvidia|cuda|jax-cuda\d*)-.*|triton")
 @cache
 def installed() -> dict[str, metadata.Distribution]:
     """torch and the GPU libraries that came with it; nothing when there is no torch."""
-    everything: dict[str, metadata.Distribution] = {canonicalize_name(each.name): each for each in metadata.distributions() if each.name}
+    everything: dict[str, metadata.Distribution] = {
+        canonicalize_name(each.name): each for each in metadata.distributions() if each.name
+    }
     if "torch" not in everything:
         return {}
     has_gpu = any(GPU_PACKAGE.fullmatch(canonicalize_name(needed.name)) for needed in _needs(everything["torch"]))

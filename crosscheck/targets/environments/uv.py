@@ -9,10 +9,13 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from crosscheck.errors import CannotRun
+from crosscheck.errors import CannotRun, InputError
 from crosscheck.targets.environments.index import index_is_off, uv_variables, without_credentials
 
 NETWORK_FAILURE = re.compile(r"Failed to fetch|error sending request|Request failed after")
+UNREADABLE_FILE = re.compile(
+    r"\s*(Couldn't parse requirement|Unexpected '|Error parsing included|failed to decode file)"
+)
 MESSAGE_LINES = 12
 
 
@@ -42,11 +45,13 @@ def uv(*arguments: str | Path, variables: Mapping[str, str | None] = {}) -> str:
         return done.stdout
     lines = [line.strip() for line in without_credentials(done.stderr).splitlines()]
     lines = [re.sub(r"^(error|cause|Caused by): ", "", line) for line in lines if not line.startswith("warning")]
-    reason = "\n".join(f"  {line}" for line in list(filter(None, lines))[:MESSAGE_LINES])
+    reason = "\n".join(f"  {line}" for line in [line for line in lines if line.strip("^")][:MESSAGE_LINES])
     if NETWORK_FAILURE.search(reason):
         raise IndexUnreachable(
             f"The package index cannot be reached. Check the network and pip's index settings.\n{reason}"
         )
+    if UNREADABLE_FILE.match(reason):
+        raise InputError(f"A requirements file cannot be read:\n{reason}")
     raise UvFailed(reason)
 
 
