@@ -53,7 +53,7 @@ def _normals(weights: Floats, means: Floats, covariances: list[Floats]) -> Itera
         directions |= {f"feature {d} + feature {e}": axes[d] + axes[e], f"feature {d} - feature {e}": axes[d] - axes[e]}
     for name, v in directions.items():
         components = [
-            NormalDist(float(mean @ v), np.sqrt(v @ c @ v)) for mean, c in zip(means, covariances, strict=True)
+            NormalDist(float(mean @ v), float(v @ c @ v) ** 0.5) for mean, c in zip(means, covariances, strict=True)
         ]
         for bound in (component.inv_cdf(quantile) for component in components for quantile in QUANTILES):
             probability = weights @ [component.cdf(bound) for component in components]

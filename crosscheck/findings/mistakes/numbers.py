@@ -10,9 +10,12 @@ FLOORS = (
     *(10.0**-n for n in (10, 300, 12, 3, 4, 5, 6, 7, 8, 9, 14, 15, 16, 20, 30, 32, 50, 100, 200, 308)),
     *(float(value) for dtype in (np.float64, np.float32) for value in (np.finfo(dtype).eps, np.finfo(dtype).tiny)),
 )
-SENTINELS = (-1e9, -1e10, -100.0, -999.0, -1e3, -1e4, -1e5, -1e6, -1e8, -1e18, -1e20, -1e30, -1e100, -3.14e100, -1e300)
-# Code that works in log base 2 converts its sentinel with the rest.
-SENTINELS += (-1e300 * np.log(2),)
+SENTINELS = (
+    *(-(10.0**n) for n in (9, 10, 2, 3, 4, 5, 6, 8, 18, 20, 30, 100, 300)),
+    -999.0,
+    -3.14e100,
+    -1e300 * np.log(2),  # from code that works in log base 2
+)
 
 
 class NoScaling(Mistake):
