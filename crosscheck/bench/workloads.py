@@ -71,6 +71,9 @@ def data_sets() -> Iterator[DataSet]:
     for family in ("categorical", "gaussian"):
         yield DataSet(f"{family}-ragged", family, 16, ragged)
         yield DataSet(f"{family}-left-to-right", family, 16, [200] * 500, left_to_right=True)
+        # Sizes that no kernel was tuned to, then tenths of two grid cells, which show how the time grows.
+        for states, count, steps in [(5, 300, 150), (13, 90, 450), (4, 1, 20_000), (16, 50, 200)]:
+            yield DataSet(f"{family}-{states}x{count}x{steps}", family, states, [steps] * count)
     yield DataSet("full-covariance", "gaussian", 8, [200] * 200, details={"kind": "full"})
     # No EM step: hmmlearn's always runs k-means first, which would be timed with it.
     yield DataSet("mixture", "gaussian_mixture", 8, [200] * 200, operations=OPERATIONS[:3], details={"components": 3})

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosscheck.referee.balls import ZERO, Balls
+from crosscheck.referee.balls import Balls
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,10 @@ class Rules:
 
     frozen: frozenset[str] = frozenset()
     pseudocounts: dict[str, Any] = field(default_factory=dict)
-    mean: Any = ZERO
-    mean_weight: Any = ZERO
-    scatter: Any = ZERO
-    scatter_weight: Any = ZERO
+    mean: Any = 0
+    mean_weight: Any = 0
+    scatter: Any = 0
+    scatter_weight: Any = 0
     variance_floor: float = 0.0
     about_previous_mean: bool = False
     learns_end: bool = False
