@@ -52,7 +52,7 @@ def trials(sequences: Any) -> Any:
     if (counts == counts[0]).all():
         return int(counts[0])
     if not hasattr(hmm.MultinomialHMM, "_do_estep"):
-        raise NotImplementedError("before hmmlearn 0.3.0, n_trials is one number for all steps")
+        raise NotImplementedError("n_trials is one number for all steps until hmmlearn 0.3.0")
     return counts
 
 
