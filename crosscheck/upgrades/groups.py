@@ -10,6 +10,9 @@ from crosscheck.upgrades.faults import Lookup, Title, fault_title, named_checks,
 from crosscheck.upgrades.movement import KINDS
 from crosscheck.upgrades.record import Case, Group, Pair
 
+# When more faults than this change their answers at once, something else has moved them all.
+MOST_CAUSES = 3
+
 
 def grouped(pairs: Iterable[Pair], old: Run, new: Run) -> list[Group]:
     buckets: dict[tuple[str, ...], list[Pair]] = defaultdict(list)
@@ -17,11 +20,10 @@ def grouped(pairs: Iterable[Pair], old: Run, new: Run) -> list[Group]:
         if pair.kind != "unchanged":
             buckets[pair.kind, pair.library, *_reason(pair)].append(pair)
     runs = Lookup(old), Lookup(new)
-    groups = [
-        _group(members, runs[members[0].kind != "fixed"])
-        for key, bucket in buckets.items()
-        for members in (related(bucket, lambda pair: pair.telling) if key[-1] == "wrong" else [bucket])
-    ]
+    parts = (
+        members for key, bucket in buckets.items() for members in _split(bucket, is_unexplained=key[-1] == "wrong")
+    )
+    groups = [_group(members, runs[members[0].kind != "fixed"]) for members in parts]
     groups.sort(key=lambda group: (KINDS.index(group.kind), group.example.after.startswith("error"), -len(group.cases)))
     names = Counter[str]()
     for group in (group for group in groups if group.script):
@@ -30,11 +32,20 @@ def grouped(pairs: Iterable[Pair], old: Run, new: Run) -> list[Group]:
     return groups
 
 
+def _split(bucket: list[Pair], is_unexplained: bool) -> list[list[Pair]]:
+    if is_unexplained:
+        return related(bucket, lambda pair: pair.telling)
+    causes = dict.fromkeys(pair.new.cause for pair in bucket)
+    if bucket[0].kind == "changed" and len(causes) <= MOST_CAUSES:
+        return [[pair for pair in bucket if pair.new.cause == cause] for cause in causes]
+    return [bucket]
+
+
 def _reason(pair: Pair) -> tuple[str, ...]:
     if pair.kind in ("newly supported", "no longer supported"):
         return ((pair.old if pair.kind == "newly supported" else pair.new).message,)
     if pair.kind == "changed":
-        return (pair.how, pair.new.cause or "", "")
+        return (pair.how, "")
     result = pair.telling
     return (result.cause, "") if result.cause else (result.symptom,) if result.verdict == "error" else ("wrong",)
 
@@ -76,8 +87,8 @@ def _reproduction(smallest: Pair, pairs: list[Pair], run: Lookup) -> Finding | N
 
 def _move(example: Pair, pairs: list[Pair], run: Lookup) -> Title:
     if example.kind == "changed":
-        cause = f" (now: {fault_title(example.new, [], run).words})" if example.new.cause else ""
-        return Title(example.how + cause)
+        is_shared = example.new.cause and all(pair.new.cause == example.new.cause for pair in pairs)
+        return Title(f"{example.how} (now: {fault_title(example.new, [], run).words})" if is_shared else example.how)
     what = named_checks([pair.new for pair in pairs])
     if example.kind == "no longer supported":
         return Title(f"{what} (now: {example.new.message})")

@@ -109,6 +109,13 @@ def test_one_fault_in_many_results_is_one_group_with_the_smallest_example():
     assert (diff.groups[0].example.check, diff.groups[0].example.fixture) == ("log_likelihood", "s")
 
 
+@pytest.mark.parametrize(("faults", "groups"), [(2, 2), (6, 1)])
+def test_many_faults_that_change_at_once_are_one_change(faults, groups):
+    cases = [{"fixture": f"f{n}", "cause": f"cause-{n}"} for n in range(faults)]
+    diff = diff_runs(run_of(*(wrong(**c) for c in cases)), run_of(*(wrong(error=9, **c) for c in cases)))
+    assert ["cause-" in group.title for group in diff.of("changed")] == [faults == groups] * groups
+
+
 def test_a_fix_is_named_after_the_old_sides_cause():
     old = run_of(wrong(cause="lost-mass", finding=0), findings=[finding("lost-mass", "mass is lost")])
     (group,) = diff_runs(old, run_of(RIGHT)).groups
