@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import io
 import os
+from importlib import metadata
 from typing import Any
 
 # Saves seconds at import: pomegranate compiles its k-means initialisers with numba, and they are never used here.
@@ -72,6 +73,8 @@ def batch(model: Any, sequence: Any) -> Any:
     if np.ma.is_masked(sequence):
         if model.emission.family == "bernoulli" or getattr(model.emission, "covariance_type", None) == "full":
             raise NotImplementedError("no missing values with Bernoulli emissions or full covariances")
+        if model.emission.family == "categorical" and metadata.version("pomegranate") in ("1.0.0", "1.0.1", "1.0.2"):
+            raise NotImplementedError("missing symbols came with pomegranate 1.0.3")
         return torch.masked.MaskedTensor(tensor, torch.tensor(~sequence.mask.reshape(data.shape)))
     return tensor
 
@@ -217,6 +220,8 @@ def freeze(built: Any, family: str, frozen: Any) -> None:
     chain = {"start": [built.starts], "transition": [built.edges, built.ends]}
     for name in frozen:
         if name == "emission":
+            if not hasattr(built, "freeze"):
+                raise NotImplementedError("freeze() came with pomegranate 1.1.0")
             for state in built.distributions:
                 for node in getattr(state, "distributions", []):
                     node.freeze()
