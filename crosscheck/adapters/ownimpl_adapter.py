@@ -145,6 +145,12 @@ def higher_order(model: Any, sequence: Any, transitions: Any) -> Any:
     return hmm.log_likelihood(sequence), hmm.viterbi(sequence).path, hmm.posteriors(sequence)
 
 
+def default_fit(model: Any, sequences: Any, seed: int) -> Any:
+    shape = {name: value for name, value in vars(model.emission).items() if name in ("covariance_type", "symbols")}
+    fitted = ownimpl.fit_from_data(sequences, len(model.start), model.emission.family, seed=seed, **shape)
+    return fitted.model, fitted.history[-1]
+
+
 def round_trip(model: Any) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         build(model).save(Path(folder) / "model.json")

@@ -14,6 +14,7 @@ from crosscheck.referee.inference import Lattice
 from crosscheck.referee.model import parameters_of
 
 T = TypeVar("T")
+TAME_NATS = 600
 
 
 class NoRightAnswer(Exception):
@@ -46,6 +47,11 @@ class Case:
         if self._smallest_parameter < np.finfo(dtype).tiny:
             raise IllConditioned(f"the model holds {self._smallest_parameter:g}, which is too small for {dtype}")
         return Tolerance(dtype, [self._conditioning(i) for i in self._span(index)])
+
+    def is_tame(self) -> bool:
+        """Whether every term is so far from underflow that careful float64 code of any kind must get it right."""
+        measures = [self._conditioning(index) for index in self._span(None)]
+        return bool(max(max(each.magnitude, each.sensitivity.max() / 4) for each in measures) < TAME_NATS)
 
     def _conditioning(self, index: int) -> Any:
         return self.once((index, "conditioning"), lambda: conditioning(self.referee, self.fixture.model, index))

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from crosscheck.checks.case import Case, NoRightAnswer
-from crosscheck.checks.check import Check, Question, on_request, whole_fixture
+from crosscheck.checks.check import Check, Question, Unjudgeable, on_request, whole_fixture
 from crosscheck.checks.expectation import Expectation, Malformed, as_array, without_value
 from crosscheck.checks.likelihood import tuple_of
 from crosscheck.checks.manners import Manner
 from crosscheck.checks.parameters import read_model
-from crosscheck.checks.parts import Numbers, Part
+from crosscheck.checks.parts import Numbers, Part, log_number
 from crosscheck.checks.verdicts import RECORDED, Judgement, malformed
+from crosscheck.fixtures.schema import Fixture, Json
 from crosscheck.referee.model import parameters_of
 from crosscheck.targets.protocol import Answer, Call, Declaration
 
@@ -20,7 +21,11 @@ SEED = 0
 
 
 class Recorded(Manner):
-    """Any finite model may come of a random start, so the answer is kept for a diff and never passes."""
+    """Any finite model may come of a random start. It must have the likelihood claimed, and is kept for a diff."""
+
+    def __init__(self, fixture: Fixture) -> None:
+        super().__init__(Question(Call.of("default_fit", fixture.model, fixture.sequences, SEED), _no_expectation))
+        self._fixture = fixture
 
     def _judge(self, answers: Sequence[Answer], dtype: str) -> Judgement:
         (answer,) = answers
@@ -34,9 +39,20 @@ class Recorded(Manner):
             return malformed(fault.symptom, str(fault))
         if spoilt := [name for name, table in tables.items() if not np.isfinite(table).all()]:
             return malformed(f"NaN in {', '.join(spoilt)}", f"the fitted {spoilt[0]} is not finite", spoilt[0])
+        exact = self._exact_score(fitted["model"], dtype)
+        if (judgement := exact.judge_value(score)).failed:
+            return judgement
         numbers = {"log_likelihood": score} | {name: table.tolist() for name, table in tables.items()}
-        message = f"no exact answer; seed {SEED} reaches a log-likelihood of {score:.8g}"
-        return Judgement("inconclusive", message, RECORDED, actual=numbers)
+        message = f"seed {SEED} reaches a log-likelihood of {score:.8g}"
+        return Judgement("pass", message, RECORDED, digits=judgement.digits, actual=numbers)
+
+    def _exact_score(self, model: Json, dtype: str) -> Expectation:
+        try:
+            case = Case(self._fixture.changed(model=model))
+            right = case.referee.ask(lambda problem: problem.log_likelihood())
+        except (LookupError, TypeError, ValueError):
+            raise Unjudgeable("the fitted model does not fit the data's shape") from None
+        return Expectation.of("log_likelihood", log_number(right, case.tolerance(dtype).log_probability))
 
 
 def _no_expectation(dtype: str) -> Expectation:
@@ -44,8 +60,7 @@ def _no_expectation(dtype: str) -> Expectation:
 
 
 def _ask_default_fit(case: Case, declaration: Declaration) -> list[Question]:
-    call = Call.of("default_fit", case.fixture.model, case.fixture.sequences, SEED)
-    return [Recorded(Question(call, _no_expectation))]
+    return [Recorded(case.fixture)]
 
 
 def _expect_same_model(case: Case, dtype: str) -> Expectation:
@@ -61,7 +76,10 @@ def _expect_same_model(case: Case, dtype: str) -> Expectation:
 
 
 DEFAULT_FIT = Check(
-    "default_fit", "A seeded fit with the library's defaults: recorded, not judged", _ask_default_fit, on_request
+    "default_fit",
+    "A seeded fit with the library's defaults has the likelihood that it reports",
+    _ask_default_fit,
+    on_request,
 )
 ROUND_TRIP = Check(
     "round_trip",

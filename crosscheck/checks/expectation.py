@@ -43,14 +43,19 @@ class Expectation:
             return Judgement("pass", f"raised, as it may here: {answer.message}", choice="raised")
         if answer.outcome != "returned":
             return without_value(answer)
-        judgement = self.judge_value(answer.value)
-        if judgement.excess > CLEAR_PASS and not judgement.symptom.startswith(("NaN", "shape")):
-            for name, variant in self.conventions(answer.value):
-                other = variant.judge_value(answer.value)
-                if other.verdict == "pass" and (judgement.failed or other.excess < CLEAR_PASS * judgement.excess):
-                    return replace(other, verdict="convention", convention=name)
-                judgement = min(judgement, other, key=severity) if other.failed else judgement
-        return judgement
+        return self.closest(answer.value)[0]
+
+    def closest(self, value: Any) -> tuple[Judgement, "Expectation"]:
+        """The verdict, and the textbook or the convention that it was reached against."""
+        best = self.judge_value(value), self
+        if best[0].excess > CLEAR_PASS and best[0].kind not in ("NaN", "shape"):
+            for name, variant in self.conventions(value):
+                other = variant.judge_value(value)
+                if other.verdict == "pass" and (best[0].failed or other.excess < CLEAR_PASS * best[0].excess):
+                    return replace(other, verdict="convention", convention=name), variant
+                if other.failed and severity(other) < severity(best[0]):
+                    best = other, variant
+        return best
 
     def judge_value(self, value: Any) -> Judgement:
         try:

@@ -1,6 +1,6 @@
 """The main operations again, on data with gaps and with states that are known."""
 
-from crosscheck.checks.check import Check, together, with_option
+from crosscheck.checks.check import Check, plain, together, with_option
 from crosscheck.checks.likelihood import LOG_LIKELIHOOD
 from crosscheck.checks.paths import VITERBI
 from crosscheck.checks.tables import POSTERIORS
@@ -12,7 +12,7 @@ MISSING_DATA = Check(
     "missing_data",
     "Likelihood, posteriors, Viterbi and a step with values missing",
     ask_main_operations,
-    lambda fixture: fixture.shape.has_missing and not fixture.invalid,
+    lambda fixture: fixture.shape.has_missing and plain(fixture),
 )
 KNOWN_STATES = Check(
     "known_states",

@@ -9,7 +9,7 @@ Verdict = Literal["wrong", "error", "inconclusive", "convention", "pass", "unsup
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 FAILURES: tuple[Verdict, ...] = ("wrong", "error")
 SUCCESSES: tuple[Verdict, ...] = ("pass", "convention")
-# The symptom of an inconclusive answer that has no exact value, and is kept for a diff to compare.
+# Marks a pass whose answer is one of many right ones, and is kept whole for a diff to compare.
 RECORDED = "recorded"
 
 

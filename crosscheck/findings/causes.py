@@ -53,7 +53,7 @@ def by_symptom(trial: Trial) -> Cause | None:
 
 
 def from_known(finding: KnownFinding, evidence: str = "") -> Cause:
-    title = finding.title or "unexplained"
+    title = finding.title or "a failure that was accepted without a cause"
     return Cause(finding.cause, title, finding.explanation, finding.workaround, evidence, listed=not evidence)
 
 

@@ -38,25 +38,20 @@ class Diagnosis:
         """The mistakes of the first stage that reproduces this trial's failures."""
         failures = [evidence for evidence in evidence_in(trial) if evidence.failed]
         for earlier, stage in itertools.pairwise((Hypothesis(), *self.stages)):
-            if failures and all(_accounts_for(stage, evidence) for evidence in failures):
+            if failures and all(self._accounts_for(stage, evidence) for evidence in failures):
                 return tuple(name for name in MISTAKES if name in stage.ids - earlier.ids)
         return ()
 
-
-def _accounts_for(stage: Hypothesis, evidence: Evidence) -> bool:
-    if Float32.id in stage.ids and _is_float32(evidence):
-        return True
-    return evidence.outcome(stage) != "different"
+    def _accounts_for(self, stage: Hypothesis, evidence: Evidence) -> bool:
+        return _is_float32(evidence) if self.by_rounding else evidence.outcome(stage) != "different"
 
 
 def diagnose(trials: Sequence[Trial]) -> Diagnosis:
     answers = sorted((evidence for trial in trials for evidence in evidence_in(trial)), key=lambda e: e.cost)
     if len(answers) < FEWEST_ANSWERS or not any(evidence.failed for evidence in answers):
         return Diagnosis()
-    ordinary = [evidence for evidence in answers if evidence.trial.fixture.tier != "extreme"]
-    if any(evidence.failed for evidence in ordinary) and all(
-        _is_float32(e) for e in ordinary if _is_core(e) or not e.failed
-    ):
+    core = [evidence for evidence in answers if evidence.trial.fixture.tier == "core"]
+    if len(core) >= FEWEST_ANSWERS and any(evidence.failed for evidence in core) and all(map(_is_float32, core)):
         return Diagnosis((Hypothesis((Variant(Float32, 0),)),), sum(map(_is_float32, answers)), by_rounding=True)
 
     histories: list[tuple[Hypothesis, ...]] = [(Hypothesis(styles=styles),) for styles in _styles(answers)]
@@ -121,6 +116,7 @@ class _Search:
             variant
             for mistake in MISTAKES.values()
             if mistake.id not in base.ids and operations & set(mistake.operations)
+            if mistake is not Float32 or others[0].trial.declaration.dtype != "float32"
             if not mistake.families or families & set(mistake.families)
             for variant in variants_of(mistake)
         ]
@@ -163,15 +159,11 @@ def _styles(answers: list[Evidence]) -> list[frozenset[str]]:
     return [base, base | {"normalises_each_step"}] if operation in SMOOTHING else [base]
 
 
-def _is_core(evidence: Evidence) -> bool:
-    return evidence.trial.fixture.tier == "core"
-
-
 def _is_float32(evidence: Evidence) -> bool:
     """Rounding cannot be replayed bit for bit. But no float64 code returns only numbers that fit in a float32."""
     question, answer, _ = evidence.exchange
     at_float32 = question.judge([answer], "float32")
-    if answer.outcome != "returned" or not at_float32 or (at_float32.failed and _is_core(evidence)):
+    if answer.outcome != "returned" or not at_float32 or at_float32.failed:
         return False
     if evidence.exchange.judgement.symptom not in ("", "value", "path"):
         return False

@@ -140,7 +140,7 @@ def _finding(connection: Connection, group: Group, trials: Sequence[Trial]) -> F
     if cause.listed:
         example = min((trial for trial in group.trials if trial.judgement.verdict == verdict), key=_most_telling)
     else:
-        example = Shrinker(connection, group.includes).shrink(leading)
+        example = Shrinker(connection, group.includes).shrink(leading, any(t.fixture.tier == "core" for t in leading))
     passing = [trial for trial in trials if trial.check is check and trial.judgement.verdict in ("pass", "convention")]
     fixture = example.fixture.changed(published=[], also=[], only=[example.check.id], slow=False)
     if all(example is not trial for trial in group.trials):

@@ -53,10 +53,11 @@ class Search:
         self.judged += judged
 
     def _keep(self, connection: Connection, trial: Trial, kind: tuple[str, ...]) -> None:
-        small = Shrinker(connection, lambda other: _kind(connection, other) == kind).shrink([trial])
+        small = Shrinker(connection, lambda other: _kind(connection, other) == kind).shrink([trial], ordinary=True)
         name, check = connection.target.name, small.check.id
         find = small.fixture.changed(
             id=safe_name(f"{name}-{check}-{small.fixture.content_hash[:8]}"),
+            tier="edge" if small.case.is_tame() else "extreme",
             source="found by fuzzing",
             catches=f"{name} {small.judgement.verdict} in {check}: {small.judgement.message}",
             only=[check],

@@ -69,6 +69,9 @@ def pattern(failing: Sequence[Trial], passing: Sequence[Trial], example: Fixture
     digits = [trial.judgement.digits or 0 if trial.judgement.symptom == "value" else 0 for trial in failing]
     if min(digits) >= 3:
         sentences.append(f"The answers are close: at least {int(min(digits))} digits agree.")
-    if not sentences and len(purposes := {fixture.catches for fixture in fixtures if fixture.catches}) in (1, 2):
+    if not sentences and len(purposes := {fixture.catches for fixture in fixtures if fixture.source == "designed"}) in (
+        1,
+        2,
+    ):
         sentences.append(f"The failing fixtures are there to catch: {'; '.join(sorted(purposes))}.")
     return " ".join(sentences)

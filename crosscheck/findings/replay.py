@@ -83,8 +83,9 @@ class Evidence:
         return shape.steps + shape.work // 200 + shape.states * shape.symbols // 50 + 4 * shape.sequences
 
     def outcome(self, hypothesis: Hypothesis) -> Outcome:
+        hypothesis = self._felt(hypothesis)
         if hypothesis not in self._outcomes:
-            replay = self._replay(hypothesis)
+            replay = _implementation(hypothesis)(self._model)
             same = self._matches(self._run(replay))
             self._outcomes[hypothesis] = (
                 "same" if same else "tie" if replay.met_a_tie and self._is_path else "different"
@@ -92,14 +93,16 @@ class Evidence:
         return self._outcomes[hypothesis]
 
     def is_changed_by(self, before: Hypothesis, after: Hypothesis) -> bool:
-        first, second = (self._run(self._replay(hypothesis)) for hypothesis in (before, after))
+        before, after = self._felt(before), self._felt(after)
+        if before == after:
+            return False
+        first, second = (self._run(_implementation(hypothesis)(self._model)) for hypothesis in (before, after))
         return first != second and not (first is not None and self._expectation.same(first, second))
 
-    def _replay(self, hypothesis: Hypothesis) -> Textbook:
-        """A mistake in one family's code leaves the other families alone."""
-        family = self.trial.fixture.family
-        felt = tuple(each for each in hypothesis.variants if family in (each.mistake.families or (family,)))
-        return _implementation(Hypothesis(felt, hypothesis.styles))(self._model)
+    def _felt(self, hypothesis: Hypothesis) -> Hypothesis:
+        """Without the mistakes that leave this model alone."""
+        felt = (v for v in hypothesis.variants if v.mistake.acts_on(self._model, **v.mistake.variants[v.number]))
+        return Hypothesis(tuple(felt), hypothesis.styles)
 
     def _run(self, replay: Textbook) -> Any:
         """None when the replay raises."""

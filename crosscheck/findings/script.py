@@ -32,7 +32,9 @@ def script_for(connection: Connection, example: Trial, title: str) -> str:
     question, _, found = example.worst
     call, source = question.call, Path(adapter).read_text(errors="replace") if adapter else ""
     given = Model(call.model)
-    uses_views = bool(VIEWS.search(source)) or "rivals" in call.arguments
+    uses_views = (
+        bool(adapter and any(map(VIEWS.search, _with_neighbours(Path(adapter), source)))) or "rivals" in call.arguments
+    )
     versions = ", ".join(f"{name} {version}" for name, version in connection.declaration.packages.items())
     return TEMPLATES.get_template("script.py.jinja").render(
         headline=repr(f"{target.name}: {title}"),
@@ -53,6 +55,13 @@ def script_for(connection: Connection, example: Trial, title: str) -> str:
     )
 
 
+def _with_neighbours(adapter: Path, source: str) -> list[str]:
+    """The adapter's source, and that of the files and packages beside it that it imports."""
+    places = [adapter.parent / name for name in set(re.findall(r"(?:import|from)\s+(\w+)", source))]
+    files = (file for place in places for file in (place.with_suffix(".py"), *place.rglob("*.py")) if file.is_file())
+    return [source, *(file.read_text(errors="replace") for file in files)]
+
+
 def _model_source() -> str:
     return excerpt("\n".join(Path(str(module.__file__)).read_text() for module in (densities, model)), "Model")
 
@@ -60,7 +69,7 @@ def _model_source() -> str:
 def _comparison(example: Trial) -> dict[str, Any] | None:
     """Which part of the answer to look at, and what it should be."""
     question, answer, found = example.worst
-    expectation = question.expectation(example.declaration.dtype)
+    expectation = question.expectation(example.declaration.dtype).closest(answer.value)[1]
     if not expectation.parts:
         return None
     name = found.field or next(iter(expectation.parts))

@@ -41,7 +41,8 @@ class Shrinker:
         self._budget = WORK_BUDGET
         self._tried: set[str] = set()
 
-    def shrink(self, failing: Sequence[Trial]) -> Trial:
+    def shrink(self, failing: Sequence[Trial], ordinary: bool) -> Trial:
+        """Where `ordinary` input may fail too, tiny categorical models are tried first."""
         candidates = sorted(failing, key=size)
         best = next((trial for trial in candidates[:5] if has_unique_answer(trial)), candidates[0])
         fixture = best.fixture
@@ -49,7 +50,7 @@ class Shrinker:
             return best
         if fixture.shape.work > WORK_BUDGET / 4 or fixture.shape.sequences > MANY:
             best = next(filter(None, (self._attempt(best, piece) for piece in pieces(best))), best)
-        if any(trial.fixture.tier == "core" and trial.fixture.family == "categorical" for trial in failing):
+        if ordinary and any(trial.fixture.family == "categorical" for trial in failing):
             tiny = (self._attempt(best, candidate) for candidate in tiny_models(fixture))
             best = next(filter(None, tiny), best)
         best = self._bisect(best)

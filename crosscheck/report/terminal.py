@@ -134,6 +134,8 @@ def _validation(run: Run, out: Path | None) -> Iterator[RenderableType]:
                 yield plain(describe_finding(finding, out))
             elif check in finding.checks:
                 yield plain(f"  As under {finding.example_check}: {finding.title}.")
+    for check, reason in run.unjudged_checks.items():
+        yield plain(f"{check:<21}not checked: {reason}", "yellow")
     if limits := [finding for finding in run.findings if finding not in deciding]:
         yield plain("\nLimits, on extreme input only (they fail under --strict):", "bold")
         for finding in limits:
@@ -158,7 +160,7 @@ def _check_line(run: Run, check: str, results: list[Result]) -> Iterator[Text]:
         f"{check:<21}", (f"{word:<6}", STYLES.get(verdict, "")), f"{failing or judged:>4} of {judged}{unsure}"
     )
     for name, meaning in run.conventions.items():
-        if any(name in result.convention for result in results):
+        if not failing and any(name in result.convention for result in results):
             yield plain(f"  Convention {name}: {meaning}.", STYLES["convention"])
 
 
@@ -167,7 +169,7 @@ def _affected(finding: Finding) -> str:
 
 
 def describe_finding(finding: Finding, out: Path | None = None, noun: str = "mistake") -> str:
-    if finding.cause:
+    if finding.cause or finding.known:
         evidence = f" ({finding.evidence[0].lower()}{finding.evidence[1:].rstrip('.')})" if finding.evidence else ""
         lines = [f"{'Known' if finding.known else 'Likely'} {noun}: {finding.title}{evidence}.", finding.explanation]
     else:
@@ -185,7 +187,7 @@ def _closing(run: Run, out: Path | None) -> Iterator[RenderableType]:
     for stale in run.stale:
         cases = ", ".join(stale.cases[:3]) + (", ..." if len(stale.cases) > 3 else "")
         yield plain(f"Stale: {stale.cause} no longer shows in {stale.target} as listed ({cases}).", "yellow")
-    for name in run.unchecked_targets:
+    for name in run.unchecked_targets if not run.findings or run.kind == "run" else ():
         yield plain(f"Nothing was checked for {name}: none of this selection could be judged.", "yellow")
     yield plain(conclusion(run), STYLES["wrong" if run.exit_status else "pass"])
     if out:

@@ -87,7 +87,9 @@ def by_cause(run: Run) -> list[list[Finding]]:
 
 def conclusion(run: Run) -> str:
     if run.exit_status == 3:
-        return "Nothing was compared."
+        if unjudged := [check for check in run.selection.checks if check in run.unjudged_checks]:
+            return f"Nothing was compared for {', '.join(unjudged)}."
+        return "Nothing passed, and only --strict counts extreme input." if run.findings else "Nothing was compared."
     deciding = sum(map(run.decides, run.results))
     if deciding:
         return f"{counted(deciding, 'result')} wrong or in error, which no known finding covers."

@@ -255,10 +255,23 @@ class Run(Record):
         return [target.name for target in self.targets if target.name not in checked]
 
     @property
+    def unjudged_checks(self) -> dict[str, str]:
+        """The checks that were asked for by name, or whose function is there, with why they judged nothing."""
+        judged = {result.check for result in self.results if result.verdict != "unsupported"}
+        offered = {
+            r.check: r.message for r in self.results if not r.message.startswith(("no ", "declared", "gives no"))
+        }
+        absent = {result.check: result.message for result in reversed(self.results)}
+        named = {check: absent.get(check, "no fixture has it") for check in self.selection.checks}
+        main = {check: reason for check, reason in offered.items() if "() takes no" not in reason}
+        return {check: reason for check, reason in (named | main).items() if check not in judged}
+
+    @property
     def exit_status(self) -> int:
         if any(map(self.decides, self.results)):
             return 1
         nothing_compared = len(self.unchecked_targets) == len(self.targets)
+        nothing_compared |= bool(set(self.selection.checks) & set(self.unjudged_checks))
         return CannotRun.exit_status if nothing_compared else 0
 
     def to_json(self) -> str:

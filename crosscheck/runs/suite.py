@@ -12,6 +12,7 @@ from typing import Any
 from crosscheck.checks import CHECKS, CONVENTIONS, select_checks
 from crosscheck.checks.case import Case
 from crosscheck.checks.check import Check
+from crosscheck.checks.requests import verify_requests
 from crosscheck.errors import CannotRun
 from crosscheck.findings.explain import explain
 from crosscheck.findings.known import KnownFinding, shipped_known
@@ -54,6 +55,8 @@ class Suite:
         selection = Selection(checks=[*checks], fixtures=[*fixtures], tiers=[*tiers], full=full)
         selection.sources = [source.resolve().name] if source else []
         available = read_fixtures(source) if source else shipped_fixtures()
+        for fixture in available if source else ():
+            verify_requests(fixture)
         chosen = select_fixtures(available, selection.fixtures, selection.tiers, full)
         return cls(chosen, select_checks(selection.checks), selection)
 
@@ -96,10 +99,11 @@ def record(
     trials: Trials, suite: Suite, known: Sequence[KnownFinding] = (), progress: Progress = silent, **fields: Any
 ) -> Run:
     """Explain the failures, which needs the workers still running, and write it all down."""
+    asked = {trial.fixture.id for own in trials.values() for trial in own}
     run = new_run(
         trials,
         selection=suite.selection,
-        fixtures=[_fixture_record(fixture) for fixture in suite.fixtures],
+        fixtures=[_fixture_record(fixture) for fixture in suite.fixtures if fixture.id in asked],
         agreement=pairwise_agreement(trials),
         exhibits=gather_exhibits(trials, suite.fixtures, suite.selection),
         **fields,

@@ -41,6 +41,9 @@ class Client:
             if len(arguments) + len(named) != len(OPERATIONS[operation]):
                 raise TypeError(f"{operation}() takes {', '.join(('model', *OPERATIONS[operation]))}")
             request = Call.of(operation, encode(model), *encode([*arguments, *named]), **encode(options))
+            symbols = {label: index for index, label in enumerate(request.model["emission"].get("symbols", []))}
+            for sequence in request.sequences if symbols else ():
+                sequence[:] = [symbols.get(step, step) if isinstance(step, str) else step for step in sequence]
             answer = self._connection.ask(request)
             if answer.outcome != "returned":
                 failure = NotImplementedError if answer.outcome == "unsupported" else TargetError

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
-from crosscheck.checks.verdicts import RECORDED, SUCCESSES
+from crosscheck.checks.verdicts import SUCCESSES
 from crosscheck.runs.record import Result, Run
 from crosscheck.upgrades.diff import diff_runs
 from crosscheck.upgrades.faults import Lookup, Title, fault_title, related
@@ -105,6 +105,6 @@ def _cell(release: Release, sightings: list[Sighting]) -> Cell:
         return Cell("wrong" if "wrong" in own else "error", len(own))
     cases = {(result.target, result.check, result.fixture) for _, result in sightings}
     there = [result for result in release.run.results if (result.target, result.check, result.fixture) in cases]
-    if any(result.verdict in SUCCESSES or result.symptom == RECORDED for result in there):
+    if any(result.verdict in SUCCESSES for result in there):
         return Cell("absent")
     return Cell("hidden" if any(result.verdict != "unsupported" for result in there) else "not offered")

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from crosscheck.checks.tolerances import Tolerance
-from crosscheck.checks.verdicts import RECORDED, SUCCESSES
+from crosscheck.checks.verdicts import RECORDED
 from crosscheck.findings.known import SAME_ERROR
 from crosscheck.runs.record import Result
 
@@ -27,7 +27,7 @@ def movement(old: Result, new: Result, dtype: str = "float64", rounding: Collect
     """None where a side has no verdict to go by. `rounding` holds the causes whose wrong answers are noise."""
     if "unsupported" in (old.verdict, new.verdict):
         return Movement("newly supported" if old.verdict == "unsupported" else "no longer supported")
-    if any(result.verdict == "inconclusive" and result.symptom != RECORDED for result in (old, new)):
+    if any(result.verdict == "inconclusive" for result in (old, new)):
         return None
     if old.failed != new.failed:
         return Movement("fixed" if old.failed else "regressed")
@@ -43,7 +43,7 @@ def movement(old: Result, new: Result, dtype: str = "float64", rounding: Collect
 
 
 def _other_answer(old: Result, new: Result, noise: float) -> str:
-    if not (old.verdict in SUCCESSES and new.verdict in SUCCESSES):
+    if old.symptom == RECORDED:
         return (
             ""
             if _close(old.actual, new.actual, noise)

@@ -88,6 +88,8 @@ QUANTITIES = [
     ("em_step", "poisson-1", "em_step", (E, "rates")),
     ("fit", "categorical-04", "fit", ("transition",)),
     ("fit", "gaussian-diag-1", "fit", (E, "means")),
+    ("default_fit", "poisson-1", "default_fit", (1,)),
+    ("round_trip", "poisson-1", "round_trip", ("start",)),
     ("filter", "categorical-04", "filter", ()),
     ("fixed_lag", "categorical-04", "fixed_lag", ()),
     ("forecast", "categorical-04", "forecast", ()),

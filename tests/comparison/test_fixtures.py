@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from crosscheck.checks import CHECKS
+from crosscheck.checks.requests import verify_requests
 from crosscheck.findings.known import shipped_known
 from crosscheck.fixtures.load import shipped_fixtures
 from crosscheck.fixtures.schema import FAMILIES, TIERS
@@ -32,6 +33,11 @@ def test_the_valid_ones_are_in_the_form_that_a_users_would_be_put_in():
 def test_the_invalid_ones_are_invalid(fixture):
     with pytest.raises(ValueError):
         tidied(fixture.changed(invalid=False))
+
+
+def test_the_shipped_ones_ask_only_for_what_fits_them():
+    for fixture in FIXTURES:
+        assert verify_requests(fixture.changed(published=[])) is None
 
 
 def test_generated_core_fixtures_are_lopsided():

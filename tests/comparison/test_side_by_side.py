@@ -71,8 +71,6 @@ def test_matches_the_referee(comparison, target, check, fixture):
         pytest.skip("any answer is right here")
     if result.known:
         raise KnownSymptom(result.message)
-    if result.symptom == "recorded":
-        pytest.skip("there is no exact answer; it is recorded for upgrade diffs")
     if target == "ownimpl":
         assert result.verdict == "pass", result.message
         assert result.tier != "core" or result.digits is None or result.digits >= 11

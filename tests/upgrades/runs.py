@@ -17,7 +17,7 @@ def error(symptom="raises ValueError: no", **fields):
 
 def recorded(score, means=(1.0, 2.0)):
     numbers = {"log_likelihood": score, "means": list(means)}
-    return result("inconclusive", check="default_fit", symptom="recorded", actual=numbers)
+    return result("pass", check="default_fit", symptom="recorded", actual=numbers)
 
 
 def finding(cause=None, title="a fault", checks=None, example="shrunk", script="raise SystemExit(1)", target="lib-x"):

@@ -167,6 +167,24 @@ PLANTED = {
         "arguments",
         ("_log(model.start), _log(model.transition)", "np.log(model.start, out=model.start), _log(model.transition)"),
     ),
+    "NaN when impossible": scaled("impossible-scores-nan", "log_likelihood", ("c[t] or 1", "c[t]")),
+    "backtrace short": log_space(
+        "backtrace-stops-short", "viterbi", ("-1, -1):\n        path[t]", "0, -1):\n        path[t]")
+    ),
+    "indexed +=": scaled(
+        "repeated-symbols-counted-once",
+        "em_step",
+        ("for t in range(len(x)):\n            seen[:, x[t]] += alpha[t] * beta[t]", "seen[:, x] += (alpha * beta).T"),
+    ),
+    "a least count": scaled(None, "em_step", ("sums > 0", "sums > 1e-10"), small=False),
+    "densities floored": log_space(
+        None,
+        "log_likelihood",
+        GAUSSIAN,
+        ("_log(model.transition), b", "_log(model.transition), np.maximum(b, np.log(1e-300))"),
+        small=False,
+    ),
+    "always zero": log_space(None, "log_likelihood", ("return lse(_passes(*_tables(model, x))[0][-1])", "return 0.0")),
     "scores rounded": log_space(
         None,
         "viterbi",

@@ -31,7 +31,6 @@ def test_a_planted_mistake_is_caught_named_and_shrunk(name):
         assert sum(map(len, example["sequences"])) <= 4
 
 
-MAIN = ["log_likelihood", "posteriors", "viterbi", "em_step", "fit", "arguments", "repeatable"]
 LAST_TIE = [
     ("options.argmax(axis=0)", "len(a) - 1 - options[::-1].argmax(axis=0)"),
     ("delta[-1].argmax()", "len(a) - 1 - delta[-1, ::-1].argmax()"),
@@ -50,13 +49,13 @@ LAST_TIE = [
     ],
 )
 def test_right_code_passes_in_any_style(base, edits):
-    run = validated(MAIN, base, *edits)
+    run = validated([], base, *edits)
     assert {result.verdict for result in run.results} == {"pass", "unsupported"}
     assert run.exit_status == 0
 
 
 def test_a_start_held_fixed_passes_with_its_convention_named():
-    run = validated(MAIN, "log_space", ("    model.start = np.mean(firsts, axis=0)\n", ""))
+    run = validated([], "log_space", ("    model.start = np.mean(firsts, axis=0)\n", ""))
     assert run.exit_status == 0
     assert list(run.conventions) == ["start-held-fixed"]
 
@@ -64,6 +63,16 @@ def test_a_start_held_fixed_passes_with_its_convention_named():
 def test_float32_code_passes_once_it_says_so():
     edits = ("return np.log(p)", "return np.log(p).astype(np.float32)"), ("lse = ", 'DTYPE = "float32"\nlse = ')
     assert validated(["log_likelihood", "viterbi"], "log_space", *edits).exit_status == 0
+
+
+def test_float32_is_blamed_only_for_what_it_explains():
+    edits = (
+        ("return np.log(p)", "return np.log(p).astype(np.float32)"),
+        ("model, x))[0][-1])", "model, x[:1000]))[0][-1])"),
+    )
+    run = validated(["log_likelihood"], "log_space", *edits)
+    causes = {result.fixture: result.cause for result in run.results}
+    assert (causes["categorical-01"], causes["steps-4200"]) == ("float32-inside", None)
 
 
 def test_one_mistake_in_several_checks_is_one_finding():

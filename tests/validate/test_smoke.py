@@ -1,9 +1,12 @@
 """A broken adapter gets a hint, not an accusation."""
 
+import re
+
 import pytest
 
 import crosscheck
 from crosscheck.errors import CannotRun, InputError
+from tests.scripts import run_script
 from tests.validate.planted import VITERBI_RETURN, source_of
 
 
@@ -81,6 +84,22 @@ def test_declared_limits_are_honoured_and_stated(tmp_path):
     outcome = validate(tmp_path, source_of("log_space", two_only, limits))
     assert outcome
     assert "at most 2 states" in repr(outcome) and "at most 1 sequence)" in repr(outcome)
+
+
+def test_names_that_come_with_an_import_are_no_operations(tmp_path):
+    assert validate(tmp_path, "from numpy import gradient\nfrom random import sample\n" + source_of("scaled"))
+
+
+def test_a_stub_is_reported_and_fails_the_run_when_asked_for_by_name(tmp_path):
+    source = source_of("scaled") + "def viterbi(model, x):\n    raise NotImplementedError('to do')\n"
+    assert re.search("viterbi +not checked: to do", repr(validate(tmp_path, source)))
+    assert validate(tmp_path, source, checks=["viterbi", "posteriors"]).run.exit_status == 3
+
+
+def test_a_script_has_the_views_that_a_neighbour_uses(tmp_path):
+    (tmp_path / "mine.py").write_text(source_of("dicts", ("return path, score", "return path[::-1], score")))
+    script = validate(tmp_path, "from mine import viterbi").findings[0].script
+    assert "the values differ" in run_script(script, tmp_path).stderr
 
 
 def test_nothing_checked_is_never_success(tmp_path):

@@ -132,6 +132,18 @@ class FixedLastState(ViterbiMistake):
         return self.fixed_last_state % self.states
 
 
+class FirstStateUnset(ViterbiMistake):
+    """The backtrace ends at step 1, so the first state stays 0."""
+
+    id = "backtrace-stops-short"
+    title = "the backtrace stops one step short"
+    fix = "Loop over range(T - 2, -1, -1), down to step 0."
+
+    def backtrace(self, scores: Any, pointers: Any) -> Any:
+        path = super().backtrace(scores, pointers)
+        return np.append(0, path[1:]) if len(path) > 1 else path
+
+
 class BytePointers(ViterbiMistake):
     """State numbers above 127, or 255, wrap round."""
 

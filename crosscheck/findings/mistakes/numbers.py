@@ -1,10 +1,12 @@
 """Mistakes in floating point."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from crosscheck.findings.mistakes.textbook import BACKWARD, FORWARD, Mistake, each
+from crosscheck.findings.mistakes.textbook import BACKWARD, FORWARD, SCORES, Mistake, each
+from crosscheck.targets.worker.model import Model
 
 FLOORS = (
     *(10.0**-n for n in (10, 300, 12, 3, 4, 5, 6, 7, 8, 9, 14, 15, 16, 20, 30, 32, 50, 100, 200, 308)),
@@ -14,7 +16,7 @@ SENTINELS = (
     *(-(10.0**n) for n in (9, 10, 2, 3, 4, 5, 6, 8, 18, 20, 30, 100, 300)),
     -999.0,
     -3.14e100,
-    -1e300 * np.log(2),  # from code that works in log base 2
+    -1e300 * math.log(2),  # from code that works in log base 2
 )
 
 
@@ -84,12 +86,37 @@ class Floored(Mistake):
     floor: float
     floor_rule: str
 
+    @classmethod
+    def acts_on(cls, model: Model, **variant: Any) -> bool:
+        """Spares replaying each of the many variants on long input that has nothing to floor."""
+        tables = model.start, model.transition, model.end, getattr(model.emission, "probs", None)
+        reach = {"add": variant["floor"] * 1e17, "max": variant["floor"]}.get(variant["floor_rule"], 0)
+        return any(table is not None and table.min() <= reach for table in tables)
+
     def log(self, probabilities: Any) -> Any:
         if self.floor_rule == "sentinel":
             return np.where(probabilities == 0, self.floor, super().log(probabilities))
         if self.floor_rule == "zeros":
             return super().log(np.where(probabilities == 0, self.floor, probabilities))
         return super().log((np.add if self.floor_rule == "add" else np.maximum)(probabilities, self.floor))
+
+
+class ImpossibleIsNan(Mistake):
+    """Once every state has probability zero, scaling divides 0 by 0, or subtracts -inf from itself."""
+
+    id = "impossible-scores-nan"
+    title = "an impossible sequence scores NaN, not -inf"
+    fix = "Return -inf as soon as a step sums to zero."
+    operations = SCORES
+    variants = each("nan_from_the_end", 2, 1)
+    nan_from_the_end: int
+
+    def total(self, alpha: Any) -> Any:
+        return (
+            np.nan
+            if np.isneginf(alpha[: len(alpha) + 1 - self.nan_from_the_end]).all(axis=1).any()
+            else super().total(alpha)
+        )
 
 
 class LogOfZeroIsZero(Mistake):

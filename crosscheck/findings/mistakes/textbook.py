@@ -199,6 +199,10 @@ class Mistake(Textbook):
     families: ClassVar[tuple[str, ...]] = ()  # empty for any
     variants: ClassVar[list[dict[str, Any]]] = [{}]
 
+    @classmethod
+    def acts_on(cls, model: Model, **variant: Any) -> bool:
+        return not cls.families or model.emission.family in cls.families
+
 
 def each(name: str, *values: Any) -> list[dict[str, Any]]:
     return [{name: value} for value in values]

@@ -45,6 +45,22 @@ class LastObservationLeftOut(TrainingMistake):
         return super().new_emission(sequences, shortened, rules)
 
 
+class RepeatedIndex(TrainingMistake):
+    """With an array of indices, numpy's `+=` keeps only the last addition to each place."""
+
+    id = "repeated-symbols-counted-once"
+    title = "a symbol that repeats is counted only once"
+    fix = "Use np.add.at(counts, symbols, posteriors), or a loop."
+    families = ("categorical",)
+
+    def new_emission(self, sequences: list[Any], occupancies: list[Any], rules: Rules = PLAIN) -> dict[str, Any]:
+        kept = [list({symbol: t for t, symbol in enumerate(sequence)}.values()) for sequence in sequences]
+        latest = (
+            [table[steps] for table, steps in zip(tables, kept, strict=True)] for tables in (sequences, occupancies)
+        )
+        return super().new_emission(next(latest), next(latest), rules)
+
+
 class LastStepInDenominator(TrainingMistake):
     """No transition leaves the last step, so the rows sum to less than 1."""
 

@@ -15,7 +15,7 @@ CONSTANTS = ("FAMILIES", "COVARIANCE_TYPES", "DTYPE", "END", "MISSING", "LIMITS"
 
 
 def declare(adapter: Any, operations: list[str]) -> dict[str, Any]:
-    offered = {name: getattr(adapter, name) for name in operations if callable(getattr(adapter, name, None))}
+    offered = {name: getattr(adapter, name) for name in operations if _is_offered(getattr(adapter, name, None))}
     return {
         "protocol": PROTOCOL,
         "operations": {name: _keywords(function) for name, function in offered.items()},
@@ -24,6 +24,12 @@ def declare(adapter: Any, operations: list[str]) -> dict[str, Any]:
         "python": platform.python_version(),
         "packages": _packages(getattr(adapter, "PACKAGES", ())),
     }
+
+
+def _is_offered(function: Any) -> bool:
+    """`from numpy import *` brings a `gradient`, and `from random import sample` a `sample`: neither is meant."""
+    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    return callable(function) and package not in ("numpy", "scipy", "random", "builtins", "fnmatch", "torch")
 
 
 def _keywords(function: Any) -> list[str]:
