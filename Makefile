@@ -30,6 +30,7 @@ bench: $(INSTALLED)
 reference: bench
 	$(BIN)/crosscheck run --target all --full --out reports/full
 	$(BIN)/crosscheck report reports/full/run.json reports/bench/run.json --out reports/reference
+	$(BIN)/crosscheck history hmmlearn 0.2.4..0.3.3 --out reports/reference
 	$(BIN)/python -m crosscheck.report.features reports/full/run.json > docs/features.md
 
 fixtures: $(INSTALLED)

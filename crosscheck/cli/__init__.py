@@ -1,5 +1,6 @@
 """Thin commands. Each imports its machinery only when it runs, so that --help is quick."""
 
+import gc
 import signal
 import sys
 
@@ -34,6 +35,10 @@ app.command("list")(listing.list_names)
 def main() -> None:
     # As an exception, so that the workers are stopped on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # The threads that feed the workers would otherwise wait 5 ms at every step while the referee computes.
+    sys.setswitchinterval(5e-4)
+    # The referee keeps millions of objects, which frequent collections would walk again and again.
+    gc.set_threshold(100_000, 50, 100)
     try:
         app(prog_name="crosscheck")
     except CrosscheckError as error:

@@ -46,7 +46,7 @@ class Diagnosis:
         return _is_float32(evidence) if self.by_rounding else evidence.outcome(stage) != "different"
 
 
-def diagnose(trials: Sequence[Trial]) -> Diagnosis:
+def diagnose(trials: Sequence[Trial], pairs: bool = True) -> Diagnosis:
     answers = sorted((evidence for trial in trials for evidence in evidence_in(trial)), key=lambda e: e.cost)
     if len(answers) < FEWEST_ANSWERS or not any(evidence.failed for evidence in answers):
         return Diagnosis()
@@ -58,7 +58,7 @@ def diagnose(trials: Sequence[Trial]) -> Diagnosis:
     settled: list[Evidence] = []
     for tier in TIERS:
         new = [evidence for evidence in answers if evidence.trial.fixture.tier == tier]
-        extended = _extend(histories, settled, new, pairs=tier != "extreme")
+        extended = _extend(histories, settled, new, pairs=pairs and tier != "extreme")
         if tier == "extreme" and len({history[-1].ids for history in extended}) != 1:
             break
         if not extended:

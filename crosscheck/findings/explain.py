@@ -57,8 +57,8 @@ def explain(
     unexplained: list[Group] = []
     for own in by_check.values():
         if failing := [trial for trial in own if results[trial].failed]:
-            # A released library is held only against its known faults: a search for textbook slips takes minutes.
-            classify = partial(by_diagnosis, diagnosis=diagnose([] if is_peer else own))
+            # A released library has faults of its own on top, which a search of pairs would only spend minutes on.
+            classify = partial(by_diagnosis, diagnosis=diagnose(own, pairs=not is_peer))
             for trial in failing:
                 cause = classify(trial)
                 _add(groups if cause.id else unexplained, cause, trial, classify)

@@ -23,6 +23,11 @@ SAME_ERROR = 1e-2
 ROUNDING_SPREAD = 30
 
 
+def _version_range(text: str) -> str:
+    SpecifierSet(text)  # raises a ValueError that names the fault
+    return text
+
+
 class KnownCase(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -38,7 +43,7 @@ class KnownFinding(BaseModel):
 
     cause: str | None = None
     library: str | None = None
-    versions: Annotated[str, AfterValidator(lambda text: str(SpecifierSet(text)))] = ""
+    versions: Annotated[str, AfterValidator(_version_range)] = ""
     title: str = ""
     explanation: str = ""
     workaround: str = ""

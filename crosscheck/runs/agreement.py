@@ -25,13 +25,21 @@ def agree(first: Trial, second: Trial) -> bool | None:
     return all(same) if shared else None
 
 
+def _agree(first: Trial, second: Trial) -> bool | None:
+    """Two answers within tolerance of the truth are within twice that of each other, and need no second look."""
+    exchanges = [*first.exchanges, *second.exchanges]
+    comparable = first.questions == second.questions and not isinstance(first.questions[0], Manner)
+    both_pass = all(each.judgement.verdict == "pass" and each.answer.outcome == "returned" for each in exchanges)
+    return (comparable and both_pass) or agree(first, second)
+
+
 def pairwise_agreement(trials: Trials) -> list[Agreement]:
     found = []
     for (one, first), (other, second) in itertools.combinations(trials.items(), 2):
         theirs = {(trial.fixture.id, trial.check.id): trial for trial in second}
         outcomes: dict[str, dict[str, bool]] = defaultdict(dict)
         for trial in first:
-            if (twin := theirs.get((trial.fixture.id, trial.check.id))) and (same := agree(trial, twin)) is not None:
+            if (twin := theirs.get((trial.fixture.id, trial.check.id))) and (same := _agree(trial, twin)) is not None:
                 outcomes[trial.check.id][trial.fixture.id] = same
         found += [
             Agreement(

@@ -1,5 +1,7 @@
 """Run every trial: the workers answer in parallel while the referee judges what has come in."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
@@ -10,6 +12,7 @@ from crosscheck.runs.allowance import Allowance
 from crosscheck.runs.breaker import Breaker
 from crosscheck.runs.trial import Trial
 from crosscheck.targets.connection import Connection
+from crosscheck.targets.protocol import Answer, Call
 from crosscheck.targets.registry import Target
 
 # Told what is going on, how much of it is done, and how much there is.
@@ -44,11 +47,18 @@ def run_trials(
     # Shortest first, so that the breaker learns what is too long at the least cost.
     by_length = sorted(cases, key=lambda case: case.fixture.shape.steps)
     trials = {connection: plan(connection, by_length, checks) for connection in connections}
+    # More busy workers than cores only evict each other's caches. On an allowance, each has its own clock running.
+    turns = threading.Semaphore(len(connections) if allowance else os.cpu_count() or 1)
+
+    def collect(trial: Trial, ask: Callable[[Call], Answer]) -> Trial:
+        with turns:
+            return trial.collect(ask)
+
     lanes = {connection: ThreadPoolExecutor(1) for connection in connections}
     try:
         breakers = {c: Allowance(c, allowance) if allowance else Breaker(c) for c in connections}
         rows = [
-            [lanes[c].submit(trial.collect, breakers[c].ask) for c, trial in zip(connections, row, strict=True)]
+            [lanes[c].submit(collect, trial, breakers[c].ask) for c, trial in zip(connections, row, strict=True)]
             for row in zip(*trials.values(), strict=True)
         ]
         if allowance:
