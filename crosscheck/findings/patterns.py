@@ -59,6 +59,8 @@ def pattern(failing: Sequence[Trial], passing: Sequence[Trial], example: Fixture
     sentences = ["Every case fails."] if len(fixtures) > 2 and not others else []
     if all(trial.judgement.expected == -np.inf for trial in failing):
         sentences.append("It fails only where the right answer is -inf: on impossible sequences.")
+    elif 0 < 9 * len(others) < len(fixtures):
+        sentences.append("Nearly every case fails.")
     elif others:
         traits = _traits(fixtures, others, min(fixture.shape.longest for fixture in [*fixtures, example]))
         shared = [(sum(map(holds, others)), phrase) for phrase, holds in traits if all(map(holds, fixtures))]
