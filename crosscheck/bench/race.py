@@ -49,8 +49,7 @@ def run_benchmark(
         connected([replace(target, one_thread=False) for target in targets]) as connections,
         tempfile.TemporaryDirectory() as folder,
     ):
-        for connection in (connection for connection in connections if not connection.target.library):
-            smoke_test(connection)
+        smoke_test(connections)
         for data, operations in chosen:
             file = Path(folder) / f"{data.name}.npz"
             np.savez(file, steps=np.concatenate(data.sequences), lengths=data.lengths)

@@ -82,9 +82,7 @@ def fuzz_targets(
     search = Search(out)
     set_hypothesis_home_dir(user_cache_path("hmm-crosscheck") / "hypothesis")
     with connected(targets) as connections:
-        for connection in connections:
-            if not connection.target.library:
-                smoke_test(connection)
+        smoke_test(connections)
         started = time.monotonic()
 
         # Hypothesis only draws: the shrinker knows what a plain model looks like.

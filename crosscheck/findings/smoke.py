@@ -1,6 +1,6 @@
 """Tell a broken adapter from a wrong algorithm, before anything is judged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,14 @@ SMOKE_CHECKS = ("log_likelihood", "viterbi", "posteriors", "alpha", "beta", "pos
 FIXTURES_A_CHECK = 3
 
 
-def smoke_test(connection: Connection) -> None:
-    """Raises InputError, with a hint for each fault that lies in the adapter."""
+def smoke_test(connections: Iterable[Connection]) -> None:
+    """Raises InputError, with a hint for each fault that lies in a user's adapter. Shipped ones are passed over."""
+    for connection in connections:
+        if not connection.target.library:
+            _test(connection)
+
+
+def _test(connection: Connection) -> None:
     declaration = connection.declaration
     hints = [
         f"{name}() is never called: is it meant to be {operation}()? If it is a helper, call it _{name}."

@@ -76,9 +76,7 @@ def run_suite(
         )
     progress("Starting", 0, 1)
     with connected(targets, timeout) as connections:
-        for connection in connections:
-            if not connection.target.library:
-                smoke_test(connection)
+        smoke_test(connections)
         allowance = suite.allowance and (timeout or suite.allowance)
         trials = run_trials(connections, suite.cases, suite.checks, progress, allowance)
         return record(trials, suite, known, progress, **fields)
