@@ -7,7 +7,7 @@ from ownimpl.chain import Chain
 from ownimpl.errors import ImpossibleSequenceError
 from ownimpl.kernels import log_space
 from ownimpl.kernels.compensated import running_sums
-from ownimpl.probability import log_sum, peak, shares
+from ownimpl.probability import peak, shares
 
 
 class Lattice:
@@ -38,11 +38,6 @@ class Lattice:
         """log P(observations before t, state j at t)."""
         moved = log_space.predict(*self.chain.arcs, self.logs[:-1]) + self.offsets[:-1, None]
         return np.vstack([self.chain.log_start, moved])
-
-    def log_filtered(self) -> Floats:
-        """log P(state j at t | observations up to t)."""
-        rows = self.logs.sum(axis=2)
-        return np.asarray(rows - log_sum(rows)[:, None])
 
     def filtered(self) -> Floats:
         return shares(self.logs.sum(axis=2))
