@@ -12,29 +12,35 @@ from numpy.typing import ArrayLike
 from ownimpl.core import storage, validation
 from ownimpl.core.arrays import Fields, Floats, Ints, KnownStates, Paths, Seed, Values
 from ownimpl.core.batch import Batch, Sequences, Steps
+from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.immutable import Immutable
 from ownimpl.core.labels import Names
+from ownimpl.core.parameters import nested
 from ownimpl.core.priors import Priors, Rules
 from ownimpl.core.probability import exact_sum
 from ownimpl.core.results import Decoding, Fit, Sample
-from ownimpl.emissions import emission_from_dict
+from ownimpl.core.timeline import Inputs
 from ownimpl.emissions.base import Emission, check_emission
 from ownimpl.emissions.densities import SplitDensities
 from ownimpl.emissions.evidence import Evidence
+from ownimpl.emissions.registry import emission_from_dict
 from ownimpl.fast import batched
-from ownimpl.fast.batched import log_likelihoods
+from ownimpl.fast.batched import chain_of, log_likelihoods
 from ownimpl.fast.lattice import Lattice, backward_log_likelihood, log_beta
-from ownimpl.inference import enumeration, forecast, sampling
+from ownimpl.inference import enumeration, forecast, residuals, sampling
 from ownimpl.inference.fixed_lag import fixed_lag
 from ownimpl.inference.n_best import n_best
 from ownimpl.inference.posterior_sampling import sample_paths
 from ownimpl.inference.stationary import stationary
 from ownimpl.inference.streaming import Stream
 from ownimpl.training import gradient, viterbi_training
-from ownimpl.training.baum_welch import BaumWelch, check_rules, maximise
+from ownimpl.training.baum_welch import BaumWelch, checked_rules, maximise
 from ownimpl.training.loop import iterate
+from ownimpl.training.standard_errors import standard_errors
 from ownimpl.training.supervised import path_counts, read_paths
+from ownimpl.transitions.base import Transitions
 from ownimpl.transitions.chain import Chain
+from ownimpl.transitions.process import Process
 
 One = Sequence[object] | Values
 
@@ -45,41 +51,59 @@ class HMM(Immutable):
     """An immutable model: `start` (K,), `transition[from][to]`, an emission and, optionally, `end` (K,).
 
     The first observation comes from `start`, with no transition before it. With `end`, each transition row plus
-    its end sums to 1. Training returns a new model.
+    its end sums to 1. Training returns a new model. `transition` may also be `Logistic` or `Periodic`, and a model
+    that reads inputs takes them as `inputs=` in every call.
     """
 
     def __init__(
         self,
         start: ArrayLike,
-        transition: ArrayLike,
+        transition: ArrayLike | Transitions,
         emission: Emission,
         *,
         end: ArrayLike | None = None,
         states: Iterable[str] | None = None,
     ) -> None:
-        chain = Chain.checked(start, transition, end)
-        self._hold(chain, emission, Names("state", chain.size, validation.labels("states", states, chain.size)))
+        process = Process.checked(start, transition, end)
+        self._hold(process, emission, Names("state", process.size, validation.labels("states", states, process.size)))
 
-    def _hold(self, chain: Chain, emission: Emission, names: Names) -> None:
-        check_emission(emission, chain.size)
-        self.chain, self.emission, self.names = chain, emission, names
-        self.start, self.transition, self.end, self.states = chain.start, chain.transition, chain.end, names.labels
+    def _hold(self, process: Process, emission: Emission, names: Names) -> None:
+        check_emission(emission, process.size)
+        counts = process.transitions.input_count, emission.input_count
+        if all(counts) and counts[0] != counts[1]:
+            raise ValueError(
+                f"the transitions read {counts[0]} input(s) and the emission {counts[1]}, but both read the same ones."
+            )
+        self.process, self.emission, self.names, self.input_count = process, emission, names, max(counts)
+        self.start, self.end, self.states = process.start, process.end, names.labels
+        self.transition: Any = process.tables().get("transition", process.transitions)
 
-    def with_parameters(self, chain: Chain, emission: Emission) -> Self:
+    def with_parameters(self, process: Process, emission: Emission) -> Self:
         """A model with the same states and other parameters."""
         model = object.__new__(type(self))
-        model._hold(chain, emission, self.names)
+        model._hold(process, emission, self.names)
         return model
 
-    def evidence(self, sequences: Sequences, known_states: KnownStates = None) -> Evidence:
-        return Evidence.read(self.emission, self.names, sequences, known_states)
+    def evidence(self, sequences: Sequences, known_states: KnownStates = None, inputs: Inputs = None) -> Evidence:
+        return Evidence.read(self.emission, self.names, sequences, known_states, inputs, self.input_count)
 
-    def log_densities(self, sequence: Steps) -> Floats:
+    def _one_or_many(self, given: Steps | Batch, known_states: KnownStates, inputs: Inputs) -> Evidence:
+        return Evidence.of(self.emission, self.names, given, known_states, inputs, self.input_count)
+
+    def _one(
+        self, sequence: Steps, inputs: Inputs, known_states: KnownStates = None, ahead: int = 0
+    ) -> tuple[Chain, Evidence]:
+        evidence = self.evidence(
+            Batch.of_one(sequence, inputs, ahead), None if known_states is None else [known_states]
+        )
+        return chain_of(self.process, evidence, ahead=ahead), evidence
+
+    def log_densities(self, sequence: Steps, *, inputs: Inputs = None) -> Floats:
         """(T, K): the log density of each observation in each state."""
-        return self.evidence(Batch.of_one(sequence)).table()
+        return self._one(sequence, inputs)[1].table()
 
     def to_dict(self) -> Fields:
-        fields: Fields = {"start": self.start.tolist(), "transition": self.transition.tolist()}
+        fields: Fields = {"start": self.start.tolist(), "transition": self.process.transitions.to_json()}
         if self.end is not None:
             fields["end"] = self.end.tolist()
         if self.states is not None:
@@ -103,131 +127,173 @@ class HMM(Immutable):
 
     def __repr__(self) -> str:
         ending = "" if self.end is None else ", with end"
-        return f"<{type(self).__name__}: {self.chain.size} states, {type(self.emission).__name__}{ending}>"
+        return f"<{type(self).__name__}: {self.process.size} states, {type(self.emission).__name__}{ending}>"
 
     # Inference
 
     @overload
-    def log_likelihood(self, sequence: Batch, *, method: str = ..., known_states: KnownStates = ...) -> Floats: ...
-    @overload
-    def log_likelihood(self, sequence: One, *, method: str = ..., known_states: KnownStates = ...) -> float: ...
     def log_likelihood(
-        self, sequence: Steps, *, method: str = "forward", known_states: KnownStates = None
+        self, sequence: Batch, *, method: str = ..., known_states: KnownStates = ..., inputs: Inputs = ...
+    ) -> Floats: ...
+    @overload
+    def log_likelihood(
+        self, sequence: One, *, method: str = ..., known_states: KnownStates = ..., inputs: Inputs = ...
+    ) -> float: ...
+    def log_likelihood(
+        self, sequence: Steps, *, method: str = "forward", known_states: KnownStates = None, inputs: Inputs = None
     ) -> Floats | float:
         """log P(sequence), or -inf if it is impossible. "backward" and "enumerate" reach the same number."""
-        evidence = Evidence.of(self.emission, self.names, sequence, known_states)
+        evidence = self._one_or_many(sequence, known_states, inputs)
         if method == "forward":
-            scores = batched.log_likelihoods(self.chain, evidence)
+            scores = batched.log_likelihoods(self.process, evidence)
         elif method in _CHECKING_METHODS:
-            tables = evidence.batch.split(evidence.table())
-            scores = np.array([_CHECKING_METHODS[method](self.chain, table) for table in tables])
+            tables = enumerate(evidence.batch.split(evidence.table()))
+            scores = np.array(
+                [_CHECKING_METHODS[method](chain_of(self.process, evidence, n), table) for n, table in tables]
+            )
         else:
             raise ValueError(f"method is {method!r}, but must be forward, backward or enumerate.")
         return scores if isinstance(sequence, Batch) else float(scores[0])
 
     @overload
-    def viterbi(self, sequence: Batch, *, known_states: KnownStates = ...) -> list[Decoding]: ...
+    def viterbi(self, sequence: Batch, *, known_states: KnownStates = ..., inputs: Inputs = ...) -> list[Decoding]: ...
     @overload
-    def viterbi(self, sequence: One, *, known_states: KnownStates = ...) -> Decoding: ...
-    def viterbi(self, sequence: Steps, *, known_states: KnownStates = None) -> list[Decoding] | Decoding:
+    def viterbi(self, sequence: One, *, known_states: KnownStates = ..., inputs: Inputs = ...) -> Decoding: ...
+    def viterbi(
+        self, sequence: Steps, *, known_states: KnownStates = None, inputs: Inputs = None
+    ) -> list[Decoding] | Decoding:
         """The most probable path."""
-        evidence = Evidence.of(self.emission, self.names, sequence, known_states)
-        paths, scores = batched.best_paths(self.chain, evidence)
+        evidence = self._one_or_many(sequence, known_states, inputs)
+        paths, scores = batched.best_paths(self.process, evidence)
         found = list(map(Decoding, evidence.batch.split(paths), scores.tolist(), [self.names] * len(scores)))
         return found if isinstance(sequence, Batch) else found[0]
 
     @overload
-    def posteriors(self, sequence: Batch, *, known_states: KnownStates = ...) -> list[Floats]: ...
+    def posteriors(self, sequence: Batch, *, known_states: KnownStates = ..., inputs: Inputs = ...) -> list[Floats]: ...
     @overload
-    def posteriors(self, sequence: One, *, known_states: KnownStates = ...) -> Floats: ...
-    def posteriors(self, sequence: Steps, *, known_states: KnownStates = None) -> list[Floats] | Floats:
+    def posteriors(self, sequence: One, *, known_states: KnownStates = ..., inputs: Inputs = ...) -> Floats: ...
+    def posteriors(
+        self, sequence: Steps, *, known_states: KnownStates = None, inputs: Inputs = None
+    ) -> list[Floats] | Floats:
         """(T, K): P(state at t | the whole sequence)."""
-        evidence = Evidence.of(self.emission, self.names, sequence, known_states)
-        rows = batched.posteriors(self.chain, evidence)
+        evidence = self._one_or_many(sequence, known_states, inputs)
+        rows = batched.posteriors(self.process, evidence)
         return evidence.batch.split(rows) if isinstance(sequence, Batch) else rows
 
-    def log_alpha(self, sequence: Steps) -> Floats:
+    def log_alpha(self, sequence: Steps, *, inputs: Inputs = None) -> Floats:
         """(T, K): log P(observations up to t, state at t)."""
-        lattice = Lattice(self.chain, SplitDensities(self.log_densities(sequence)))
+        chain, evidence = self._one(sequence, inputs)
+        lattice = Lattice(chain, SplitDensities(evidence.table()))
         with np.errstate(over="ignore"):
             return np.asarray(lattice.relative() + lattice.scales()[:, None])
 
-    def log_beta(self, sequence: Steps) -> Floats:
+    def log_beta(self, sequence: Steps, *, inputs: Inputs = None) -> Floats:
         """(T, K): log P(observations after t, and the end if there is one | state at t)."""
-        return log_beta(self.chain, self.log_densities(sequence))
+        chain, evidence = self._one(sequence, inputs)
+        return log_beta(chain, evidence.table())
 
-    def pair_posteriors(self, sequence: Steps) -> Floats:
+    def pair_posteriors(self, sequence: Steps, *, inputs: Inputs = None) -> Floats:
         """(T - 1, K, K): P(state i at t, state j at t + 1 | the whole sequence)."""
-        evidence = self.evidence(Batch.of_one(sequence))
-        following = batched.posteriors(self.chain, evidence)[1:, None, :]
-        return np.asarray(Lattice.of(self.chain, evidence).origins(0, len(following)) * following)
+        chain, evidence = self._one(sequence, inputs)
+        following = batched.posteriors(self.process, evidence)[1:, None, :]
+        return np.asarray(Lattice.of(chain, evidence).origins(0, len(following)) * following)
 
-    def expected_transitions(self, sequence: Steps) -> Floats:
+    def expected_transitions(self, sequence: Steps, *, inputs: Inputs = None) -> Floats:
         """(K, K): the expected number of moves from each state to each."""
-        return batched.expected_counts(self.chain, self.evidence(Batch.of_one(sequence)), emission=False)[0].transition
+        moves = batched.expected_counts(self.process, self._one(sequence, inputs)[1], emission=False)[0].moves
+        return np.reshape(moves, (-1, self.process.size, self.process.size)).sum(axis=0)
 
-    def posterior_decode(self, sequence: Steps) -> Decoding:
+    def posterior_decode(self, sequence: Steps, *, inputs: Inputs = None) -> Decoding:
         """The most probable state at each step. As a path it may be impossible, and then scores -inf."""
-        evidence = self.evidence(Batch.of_one(sequence))
-        path = batched.posteriors(self.chain, evidence).argmax(axis=1)
-        return Decoding(path, enumeration.path_log_probability(self.chain, evidence.table(), path), self.names)
+        chain, evidence = self._one(sequence, inputs)
+        path = batched.posteriors(self.process, evidence).argmax(axis=1)
+        return Decoding(path, enumeration.path_log_probability(chain, evidence.table(), path), self.names)
 
-    def path_log_probability(self, sequence: Steps, path: Iterable[int | str]) -> float:
+    def path_log_probability(self, sequence: Steps, path: Iterable[int | str], *, inputs: Inputs = None) -> float:
         """log P(sequence, path)."""
-        table = self.log_densities(sequence)
-        return enumeration.path_log_probability(self.chain, table, self.names.indices(path, "path", len(table)))
+        chain, evidence = self._one(sequence, inputs)
+        return enumeration.path_log_probability(
+            chain, evidence.table(), self.names.indices(path, "path", len(evidence.values))
+        )
 
-    def _filtered(self, sequence: Steps) -> Lattice:
-        return Lattice.of(self.chain.endless, self.evidence(Batch.of_one(sequence))).possible()
+    def _lattice(self, sequence: Steps, inputs: Inputs, has_ended: bool) -> tuple[Lattice, Evidence]:
+        chain, evidence = self._one(sequence, inputs)
+        return Lattice.of(chain if has_ended else chain.endless, evidence).possible(self.emission.lags), evidence
 
-    def filter(self, sequence: Steps) -> Floats:
+    def filter(self, sequence: Steps, *, inputs: Inputs = None) -> Floats:
         """(T, K): P(state at t | observations up to t)."""
-        return self._filtered(sequence).filtered()
+        return self._lattice(sequence, inputs, has_ended=False)[0].filtered()
 
-    def fixed_lag(self, sequence: Steps, lag: int) -> Floats:
+    def fixed_lag(self, sequence: Steps, lag: int, *, inputs: Inputs = None) -> Floats:
         """(T, K): P(state at t | observations up to t + lag)."""
-        return fixed_lag(self._filtered(sequence), validation.whole_number("lag", lag, 0))
+        return fixed_lag(self._lattice(sequence, inputs, has_ended=False)[0], validation.whole_number("lag", lag, 0))
 
     def stream(self) -> Stream:
         """A filter that takes one observation at a time."""
         return Stream(self)
 
-    def _log_forecast(self, sequence: Steps, horizon: int) -> Floats:
-        evidence = self.evidence(Batch.of_one(sequence))
-        return forecast.log_state_forecast(self.chain, evidence, validation.whole_number("horizon", horizon, 1))
+    def _log_forecast(self, sequence: Steps, horizon: int, inputs: Inputs) -> Floats:
+        horizon = validation.whole_number("horizon", horizon, 1)
+        return forecast.log_state_forecast(*self._one(sequence, inputs, ahead=horizon), horizon)
 
-    def forecast(self, sequence: Steps, horizon: int) -> Floats:
-        """(horizon, K): the distribution of the state 1, 2, ... steps after the sequence."""
-        return np.exp(self._log_forecast(sequence, horizon))
+    def forecast(self, sequence: Steps, horizon: int, *, inputs: Inputs = None) -> Floats:
+        """(horizon, K): the distribution of the state 1, 2, ... steps after the sequence. Inputs cover those too."""
+        return np.exp(self._log_forecast(sequence, horizon, inputs))
 
-    def forecast_log_density(self, sequence: Steps, values: Steps, horizon: int) -> Floats:
+    def forecast_log_density(self, sequence: Steps, values: Steps, horizon: int, *, inputs: Inputs = None) -> Floats:
         """(horizon, len(values)): the log density of each candidate observation 1, 2, ... steps ahead."""
-        log_states, candidates = self._log_forecast(sequence, horizon), self.log_densities(values)
-        if self.emission.may_read_other_steps:
-            self.emission.require_independent_steps(Batch([sequence, values]).values, "forecasting an observation")
-        return forecast.log_density_forecast(log_states, candidates)
+        log_states = self._log_forecast(sequence, horizon, inputs)
+        past = Batch.of_one(sequence, inputs, horizon)
+        return forecast.log_density_forecast(log_states, forecast.candidate_densities(self, past, values))
 
-    def stationary(self) -> Floats:
-        """(K,): the distribution that a transition leaves unchanged. An error if there are several."""
-        return stationary(self.chain)
+    def stationary(self, *, inputs: ArrayLike | None = None) -> Floats:
+        """(K,): the distribution that a transition leaves unchanged. An error if there are several.
 
-    def sample_paths(self, sequence: Steps, count: int, seed: Seed = None) -> Ints:
+        Logistic transitions have one for each row of inputs, if that row were to hold for ever.
+        """
+        return stationary(self.process, inputs)
+
+    def sample_paths(self, sequence: Steps, count: int, seed: Seed = None, *, inputs: Inputs = None) -> Ints:
         """(count, T): paths drawn from P(path | sequence)."""
-        lattice = Lattice.of(self.chain, self.evidence(Batch.of_one(sequence))).possible()
+        lattice, _ = self._lattice(sequence, inputs, has_ended=True)
         return sample_paths(lattice, validation.whole_number("count", count, 1), np.random.default_rng(seed))
 
-    def n_best(self, sequence: Steps, n: int) -> list[Decoding]:
+    def n_best(self, sequence: Steps, n: int, *, inputs: Inputs = None) -> list[Decoding]:
         """The n most probable paths, best first; fewer if fewer are possible."""
-        found = n_best(self.chain, self.evidence(Batch.of_one(sequence)), validation.whole_number("n", n, 1))
+        found = n_best(*self._one(sequence, inputs), validation.whole_number("n", n, 1))
         return [Decoding(path, score, self.names) for path, score in found]
 
-    def sample(self, length: int, seed: Seed = None) -> Sample:
-        """Draw a sequence. With `end` it stops at the end event, and `length` is a cap."""
-        rng = np.random.default_rng(seed)
-        path = sampling.sample_path(self.chain, validation.whole_number("length", length, 1), rng)
-        return Sample(self.emission.sample(path, rng), path, self.names, self.emission.alphabet)
+    def sample(
+        self, length: int, seed: Seed = None, *, inputs: Inputs = None, given: ArrayLike | None = None
+    ) -> Sample:
+        """Draw a sequence. With `end` it stops at the end event, and `length` is a cap.
+
+        With L lags, the first L of its steps are `given`, or zeros.
+        """
+        rng, draws = np.random.default_rng(seed), sampling.Draws(self.emission, length, inputs, self.input_count, given)
+        path = sampling.sample_path(self.process, draws.timeline, rng)
+        return Sample(draws.observations(path, rng), path, self.names, self.emission.alphabet)
+
+    def pseudo_residuals(self, sequence: Steps, *, kind: str = "forecast", inputs: Inputs = None) -> Floats:
+        """(T, D), standard normal if the model is right. A "forecast" one is given the steps before, and an "ordinary"
+        one all the other steps.
+        """
+        if kind not in ("forecast", "ordinary"):
+            raise ValueError(f"kind is {kind!r}, but must be forecast or ordinary.")
+        if kind == "ordinary" and self.emission.lags:
+            raise UnsupportedError(
+                "an ordinary pseudo-residual is not supported with lags: later steps hold the value."
+            )
+        lattice, evidence = self._lattice(sequence, inputs, has_ended=kind == "ordinary")
+        tails = self.emission.tails(evidence.observations())
+        return residuals.pseudo_residuals(residuals.log_state_chances(lattice, kind == "ordinary"), tails)
 
     # Training and model selection
+
+    def _training(
+        self, sequences: Sequences, inputs: Inputs, weights: ArrayLike | None, known_states: KnownStates, rules: Rules
+    ) -> BaumWelch:
+        return BaumWelch(self.process, self.evidence(sequences, known_states, inputs), weights, rules)
 
     def em_step(
         self,
@@ -236,11 +302,13 @@ class HMM(Immutable):
         known_states: KnownStates = None,
         priors: Priors | None = None,
         frozen: Iterable[str] = (),
-        variance_floor: float | None = None,
+        variance_floor: ArrayLike | None = None,
+        *,
+        inputs: Inputs = None,
     ) -> Self:
         """One step of Baum-Welch."""
         rules = Rules.checked(priors, frozen, variance_floor)
-        return BaumWelch(self.evidence(sequences, known_states), weights, rules).assess(self).advance()
+        return self._training(sequences, inputs, weights, known_states, rules).assess(self).advance()
 
     def fit(
         self,
@@ -248,29 +316,45 @@ class HMM(Immutable):
         max_steps: int = 100,
         tol: float | None = 1e-6,
         *,
+        inputs: Inputs = None,
         weights: ArrayLike | None = None,
         known_states: KnownStates = None,
         priors: Priors | None = None,
         frozen: Iterable[str] = (),
-        variance_floor: float | None = None,
+        variance_floor: ArrayLike | None = None,
     ) -> Fit[Self]:
         """Baum-Welch until the log-likelihood changes by less than `tol` times the mean weight, if `tol` is given."""
-        rules = Rules.checked(priors, frozen, variance_floor)
-        training = BaumWelch(self.evidence(sequences, known_states), weights, rules)
+        training = self._training(
+            sequences, inputs, weights, known_states, Rules.checked(priors, frozen, variance_floor)
+        )
         return iterate(self, training.assess, max_steps, tol, training.unit)
 
     def supervised(
-        self, sequences: Sequences, paths: Paths, pseudocount: float = 0.0, variance_floor: float | None = None
+        self,
+        sequences: Sequences,
+        paths: Paths,
+        pseudocount: float = 0.0,
+        variance_floor: ArrayLike | None = None,
+        *,
+        inputs: Inputs = None,
     ) -> Self:
         """A model shaped like this one, counted from known paths. A row with no count keeps its values."""
-        evidence, rules = self.evidence(sequences), Rules.checked(None, (), variance_floor, pseudocount)
-        check_rules(evidence, rules)
-        return maximise(self, evidence, path_counts(evidence, read_paths(paths, self.names, evidence.batch)), rules)
+        evidence, rules = self.evidence(sequences, None, inputs), Rules.checked(None, (), variance_floor, pseudocount)
+        checked_rules(self.process.paths, self.emission, rules)
+        counts = path_counts(self.process, evidence, read_paths(paths, self.names, evidence.batch))
+        return maximise(self, evidence, counts, rules)
 
-    def viterbi_step(self, sequences: Sequences, pseudocount: float = 0.0, variance_floor: float | None = None) -> Self:
+    def viterbi_step(
+        self,
+        sequences: Sequences,
+        pseudocount: float = 0.0,
+        variance_floor: ArrayLike | None = None,
+        *,
+        inputs: Inputs = None,
+    ) -> Self:
         """`supervised` on the Viterbi paths."""
         rules = Rules.checked(None, (), variance_floor, pseudocount)
-        return viterbi_training.assess(self, self.evidence(sequences), rules).advance()
+        return viterbi_training.assess(self, self.evidence(sequences, None, inputs), rules).advance()
 
     def fit_viterbi(
         self,
@@ -278,35 +362,68 @@ class HMM(Immutable):
         max_steps: int = 100,
         tol: float | None = 1e-6,
         *,
+        inputs: Inputs = None,
         pseudocount: float = 0.0,
-        variance_floor: float | None = None,
+        variance_floor: ArrayLike | None = None,
     ) -> Fit[Self]:
         """Repeat `viterbi_step`. The history is the total log probability of the best paths."""
-        evidence, rules = self.evidence(sequences), Rules.checked(None, (), variance_floor, pseudocount)
+        evidence, rules = self.evidence(sequences, None, inputs), Rules.checked(None, (), variance_floor, pseudocount)
         return iterate(self, lambda model: viterbi_training.assess(model, evidence, rules), max_steps, tol)
 
-    def gradient(self, sequences: Sequences) -> Fields:
+    def gradient(
+        self,
+        sequences: Sequences,
+        *,
+        inputs: Inputs = None,
+        weights: ArrayLike | None = None,
+        known_states: KnownStates = None,
+    ) -> Fields:
         """The derivative of the total log-likelihood in each entry of `to_dict()`, with the others held fixed."""
-        return gradient.gradient(self, self.evidence(sequences))[1]
+        training = self._training(sequences, inputs, weights, known_states, Rules())
+        return nested(gradient.gradient(self, training.evidence, training.weights)[1])
 
     def fit_gradient(
-        self, sequences: Sequences, max_steps: int = 500, tol: float | None = 1e-6, *, frozen: Iterable[str] = ()
+        self,
+        sequences: Sequences,
+        max_steps: int = 500,
+        tol: float | None = 1e-6,
+        *,
+        inputs: Inputs = None,
+        weights: ArrayLike | None = None,
+        known_states: KnownStates = None,
+        frozen: Iterable[str] = (),
     ) -> Fit[Self]:
         """Maximise the log-likelihood with L-BFGS, until its slope for each step of data is below `tol`."""
-        return gradient.ascend(self, self.evidence(sequences), Rules.checked(frozen=frozen), max_steps, tol)
+        training = self._training(sequences, inputs, weights, known_states, Rules.checked(frozen=frozen))
+        return gradient.ascend(self, training, max_steps, tol)
+
+    def standard_errors(
+        self,
+        sequences: Sequences,
+        *,
+        inputs: Inputs = None,
+        weights: ArrayLike | None = None,
+        known_states: KnownStates = None,
+        frozen: Iterable[str] = (),
+    ) -> Fields:
+        """Of each entry of `to_dict()`, for a model that was fitted to these data. NaN where an entry is not free."""
+        training = self._training(sequences, inputs, weights, known_states, Rules.checked(frozen=frozen))
+        return nested(standard_errors(gradient.Neighbourhood(self, training)))
 
     def free_parameters(self) -> int:
         """The number of parameters, less one for each sum to 1. Zeros count as free."""
-        return self.start.size - 1 + self.chain.exits.size - self.chain.size + self.emission.free_parameters()
+        return self.process.free_parameters() + self.emission.free_parameters()
 
-    def aic(self, sequences: Sequences) -> float:
+    def aic(self, sequences: Sequences, *, inputs: Inputs = None) -> float:
         """Akaike's information criterion. Lower is better."""
-        return 2 * self.free_parameters() - 2 * exact_sum(log_likelihoods(self.chain, self.evidence(sequences)))
+        return 2 * self.free_parameters() - 2 * exact_sum(
+            log_likelihoods(self.process, self.evidence(sequences, None, inputs))
+        )
 
-    def bic(self, sequences: Sequences) -> float:
-        """The Bayesian information criterion, where n is the number of steps with an observed value."""
-        evidence = self.evidence(sequences)
+    def bic(self, sequences: Sequences, *, inputs: Inputs = None) -> float:
+        """The Bayesian information criterion, where n is the number of steps with a state and an observed value."""
+        evidence = self.evidence(sequences, None, inputs)
         steps = int(self.emission.observed(evidence.observations()).sum())
         if not steps:
             raise ValueError("every step is missing, but BIC needs at least one observation.")
-        return math.log(steps) * self.free_parameters() - 2 * exact_sum(log_likelihoods(self.chain, evidence))
+        return math.log(steps) * self.free_parameters() - 2 * exact_sum(log_likelihoods(self.process, evidence))

@@ -14,6 +14,9 @@ Logs: TypeAlias = NDArray[Any]
 """Floats, or Decimals where an outlier calls for them."""
 Values: TypeAlias = NDArray[Any]
 """Observations, one row a step. A missing number is NaN and a missing symbol is -1."""
+NO_INDICES: Ints = np.empty(0, dtype=np.int64)
+"""Tells a kernel that the rows of a table need no looking up."""
+
 Seed: TypeAlias = int | np.random.Generator | None
 Fields: TypeAlias = dict[str, Any]
 """A model's JSON, or a gradient in the same layout."""

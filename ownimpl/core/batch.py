@@ -9,8 +9,9 @@ from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Ints, Values
+from ownimpl.core.arrays import Bools, Floats, Ints, Values
 from ownimpl.core.immutable import Immutable, lazy
+from ownimpl.core.timeline import Inputs, Timeline, read_inputs
 from ownimpl.core.validation import is_ordered
 
 Steps: TypeAlias = Any
@@ -23,13 +24,18 @@ class Batch(Immutable):
     """Several sequences of any lengths, checked once and stored end to end.
 
     Sequence n is `values[offsets[n]:offsets[n + 1]]`. A missing value is held as NaN, which cannot be
-    mistaken for data because NaN in the input is refused.
+    mistaken for data because NaN in the input is refused. `inputs` has a (T, C) table for each sequence.
     """
 
     is_borrowed = False
     """Whether the values may be the caller's own array."""
 
-    def __init__(self, sequences: Iterable[Steps]) -> None:
+    lags = 0
+    """How many given steps were taken off the front of each sequence."""
+    _whole: Values
+    _kept: Ints
+
+    def __init__(self, sequences: Iterable[Steps], inputs: Inputs = None) -> None:
         if not is_ordered(sequences):
             raise ValueError(f"expected a list of sequences, not {sequences!r:.80}.")
         if isinstance(sequences, np.ndarray) and sequences.shape[1:] == (1,) and len(sequences) > 1:
@@ -39,24 +45,34 @@ class Batch(Immutable):
             )
         if isinstance(sequences, Batch):
             self.__dict__.update(sequences.__dict__)
+            if inputs is not None and self.inputs.size:
+                raise ValueError("inputs were given twice: this Batch has its own.")
+            if inputs is not None:
+                vars(self).update(inputs=read_inputs(inputs, np.diff(self.offsets).tolist()))
             return
         parts = [_read(sequence, index, listed=True) for index, sequence in enumerate(sequences)]
         if not parts:
             raise ValueError("there are no sequences, but at least one is needed.")
-        self._hold(_join(parts), [len(part) for part in parts])
+        lengths = [len(part) for part in parts]
+        self._hold(_join(parts), lengths, read_inputs(inputs, lengths))
 
     @classmethod
-    def of_one(cls, sequence: Steps) -> Self:
-        """A batch for the duration of one call. It shares the caller's array instead of copying it."""
+    def of_one(cls, sequence: Steps, inputs: Inputs = None, ahead: int = 0) -> Self:
+        """A batch for the duration of one call. It shares the caller's array instead of copying it.
+
+        The inputs may go on for `ahead` steps after the sequence.
+        """
         batch = cls.__new__(cls)
         values = _read(sequence, 0, listed=False)
-        batch._hold(values.view(), [len(values)])
+        batch._hold(
+            values.view(), [len(values)], read_inputs(None if inputs is None else [inputs], [len(values) + ahead])
+        )
         batch.is_borrowed = not isinstance(sequence, list)
         return batch
 
-    def _hold(self, values: Values, lengths: list[int]) -> None:
+    def _hold(self, values: Values, lengths: list[int], inputs: Floats) -> None:
         values.flags.writeable = False
-        self.values = values
+        self.values, self.inputs = values, inputs
         self.offsets: Ints = np.array([0, *accumulate(lengths)], dtype=np.int64)
         self.offsets.flags.writeable = False
 
@@ -66,7 +82,7 @@ class Batch(Immutable):
     def __iter__(self) -> Iterator[Steps]:
         for part in self.split(self.values):
             if part.dtype == object:
-                yield [None if value != value else value for value in part]
+                yield np.where(part != part, np.array(None), part).tolist()
             else:
                 yield np.ma.masked_invalid(part) if self.has_missing else part
 
@@ -80,16 +96,70 @@ class Batch(Immutable):
     @lazy
     def has_missing(self) -> bool:
         if self.values.dtype == object:
-            return any(value != value for value in self.values)
+            return bool((self.values != self.values).any())
         return self.values.dtype.kind == "f" and bool(np.isnan(self.values.min()))
 
     @lazy
     def extremes(self) -> tuple[float, float]:
         return self.values.min(), self.values.max()
 
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1]) if self.values.ndim == 2 else 1
+
+    @property
+    def timeline(self) -> Timeline:
+        return Timeline(self.offsets, self.lags, self.inputs)
+
+    def after(self, lags: int) -> "Batch":
+        """Without the first steps of each sequence, which are given. `earlier` still reaches them."""
+        if lags == self.lags:
+            return self
+        lengths = np.diff(self.offsets)
+        for index in np.flatnonzero(lengths <= lags):
+            raise ValueError(
+                f"sequence {index} has {lengths[index]} step(s), but needs more than {lags}: "
+                f"with {lags} lag(s), the first {lags} are given."
+            )
+        kept = np.flatnonzero(self.timeline.steps(0, len(self.inputs)) >= lags)
+        batch, rows = Batch.__new__(Batch), kept[: len(self.values) - lags * len(self)]
+        batch._hold(self.values.take(rows, axis=0), (lengths - lags).tolist(), self.inputs.take(kept, axis=0))
+        batch.lags, batch._whole, batch._kept = lags, self.values, rows
+        return batch
+
+    def earlier(self, lag: int) -> "Batch":
+        """The values of so many steps before each."""
+        batch = self.holding(self._whole.take(self._kept - lag, axis=0))
+        vars(batch).update(lags=self.lags - lag)
+        return batch
+
+    def holding(self, values: Values) -> "Batch":
+        """The same steps with other values."""
+        batch, values = Batch.__new__(Batch), values.view()
+        values.flags.writeable = False
+        kept = {name: value for name, value in vars(self).items() if name not in ("has_missing", "extremes")}
+        vars(batch).update(kept, values=values)
+        return batch
+
+    def columns(self, first: int, stop: int) -> "Batch":
+        """Some of the features. Those without labels are numbers again."""
+
+        def cut(values: Values) -> Values:
+            if values.ndim == 1 and first:  # A wholly missing sequence has no width of its own.
+                return values
+            part = values.reshape(len(values), -1)[:, first:stop]
+            has_labels = part.dtype == object and any(isinstance(cell, str) for cell in part.flat)
+            part = part.astype(np.float64) if part.dtype == object and not has_labels else part
+            return part[:, 0] if part.shape[1] == 1 else part
+
+        batch = self.holding(cut(self.values))
+        if self.lags:
+            vars(batch).update(_whole=cut(self._whole))
+        return batch
+
     def place(self, row: int) -> str:
         sequence = int(np.searchsorted(self.offsets, row, side="right")) - 1
-        return f"sequence {sequence}, step {row - self.offsets[sequence]}"
+        return f"sequence {sequence}, step {row - self.offsets[sequence] + self.lags}"
 
     def require(self, holds: Callable[[Values], Bools], rule: str) -> None:
         """Raise for the first observed value that breaks a rule."""
@@ -102,20 +172,23 @@ class Batch(Immutable):
 
     def numeric(self) -> Values:
         if self.values.dtype == object:
-            row = next(row for row, value in enumerate(self.values) if isinstance(value, str))
-            raise ValueError(f"{self.place(row)} is the label {self.values[row]!r}, but this emission takes numbers.")
+            for index, value in np.ndenumerate(self.values):
+                if isinstance(value, str):
+                    raise ValueError(f"{self.place(index[0])} is the label {value!r}, but this emission takes numbers.")
+            return self.values.astype(np.float64)
         return self.values
 
     def rows(self, width: int) -> Values:
         """The values as (steps, width) numbers."""
         values = self.numeric()
-        if values.ndim == 1 and (width == 1 or (self.has_missing and np.isnan(values).all())):
-            return np.broadcast_to(values[:, None], (len(values), width))
-        if values.shape[1:] != (width,):
-            found = values.shape[1] if values.ndim == 2 else 1
-            hint = " Where a list of sequences belongs, wrap a single one: [sequence]." if values.ndim == 1 else ""
-            raise ValueError(f"{self.place(0)} has {found} feature(s), but the model has {width}.{hint}")
-        return values
+        self.require_width(width)
+        return np.broadcast_to(values[:, None], (len(values), width)) if values.ndim == 1 else values
+
+    def require_width(self, width: int) -> None:
+        is_flat = self.values.ndim == 1
+        if self.width != width and not (is_flat and self.has_missing and (self.values != self.values).all()):
+            hint = " Where a list of sequences belongs, wrap a single one: [sequence]." if is_flat else ""
+            raise ValueError(f"{self.place(0)} has {self.width} feature(s), but the model has {width}.{hint}")
 
 
 Sequences: TypeAlias = Batch | Iterable[Steps]
@@ -174,12 +247,12 @@ def _read_steps(sequence: list[object], index: int) -> Values:
         return np.array(steps, dtype=object if any(isinstance(step, str) for step in steps) else np.float64)
     rows = [[step] * width if step != step else step for step in steps]
     for t, row in enumerate(rows):
-        if not isinstance(row, list) or len(row) != width or any(isinstance(cell, str | list) for cell in row):
+        if not isinstance(row, list) or len(row) != width or any(isinstance(cell, list) for cell in row):
             raise ValueError(
                 f"sequence {index}, step {t} is {sequence[t]!r:.60}, but every step must be one symbol, or every "
                 "step a row of equally many numbers. Several sequences go in a Batch."
             )
-    return np.array(rows, dtype=np.float64)
+    return np.array(rows, dtype=object if any(isinstance(cell, str) for row in rows for cell in row) else np.float64)
 
 
 def _read_cell(cell: object, index: int, step: int) -> Any:
@@ -217,8 +290,10 @@ def _join(parts: list[Values]) -> Values:
     return np.concatenate(parts)
 
 
-def as_batch(sequences: Sequences, any_width: bool = False) -> Batch:
+def as_batch(sequences: Sequences, inputs: Inputs = None, any_width: bool = False) -> Batch:
     """`any_width` says that no model fixes the number of features, which would show what a table's rows are."""
+    if isinstance(sequences, Batch) and inputs is None:
+        return sequences
     shape: tuple[int, ...] = getattr(sequences, "shape", ())
     if any_width and len(shape) == 2 and shape[0] > 1:
         raise ValueError(
@@ -226,4 +301,4 @@ def as_batch(sequences: Sequences, any_width: bool = False) -> Batch:
             f"For one sequence of {shape[0]} steps, wrap it: [data]. "
             f"For {shape[0]} sequences of {shape[1]} step(s), pass list(data)."
         )
-    return sequences if isinstance(sequences, Batch) else Batch(sequences)
+    return Batch(sequences, inputs)

@@ -55,6 +55,22 @@ def x_ln_y(x: Decimals, y: Decimals) -> Decimals:
     return np.where(x == 0, x, x * ln(y))
 
 
+def _versine(angle: Decimal) -> Decimal:
+    halvings = max(int(3.33 * (angle.adjusted() + 4)), 0)
+    square = (angle / 2**halvings) ** 2
+    total, term, power = Decimal(0), square / 2, 2
+    while total + term != total:
+        total, term, power = total + term, -term * square / ((power + 1) * (power + 2)), power + 2
+    for _ in range(halvings):
+        total = 2 * total * (2 - total)
+    return total
+
+
+def versine(angles: Decimals) -> Decimals:
+    """1 - cos. Each angle is halved until the series is short, which needs no value of pi."""
+    return np.asarray(np.frompyfunc(_versine, 1, 1)(angles), object)
+
+
 def evaluate(formula: Callable[[Floats], Decimals], values: Floats, size: int, *parameters: Floats) -> Decimals:
     """(T, size): a formula of the rows of `values`, each with the digits that it needs.
 

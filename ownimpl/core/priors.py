@@ -1,13 +1,14 @@
 """What a training step may change, and what it believes beforehand."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ownimpl.core import validation
 from ownimpl.core.arrays import Floats
+from ownimpl.core.parameters import selected, within
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,8 @@ class Rules:
 
     priors: Priors = field(default_factory=Priors)
     frozen: frozenset[str] = frozenset()
-    variance_floor: float | None = None
+    variance_floor: Floats | None = None
+    """One number, or one for each feature."""
     pseudocount: float = 0.0
 
     @classmethod
@@ -69,7 +71,7 @@ class Rules:
         cls,
         priors: Priors | None = None,
         frozen: Iterable[str] = (),
-        variance_floor: float | None = None,
+        variance_floor: ArrayLike | None = None,
         pseudocount: float = 0.0,
     ) -> "Rules":
         if priors is not None and not isinstance(priors, Priors):
@@ -78,8 +80,36 @@ class Rules:
         if not all(isinstance(name, str) for name in names):
             raise ValueError(f"frozen is {frozen!r}, but must be a list of parameter names.")
         return cls(
-            priors or Priors(),
-            frozenset(names),
-            None if variance_floor is None else validation.amount("variance_floor", variance_floor),
-            validation.amount("pseudocount", pseudocount),
+            priors or Priors(), frozenset(names), _floors(variance_floor), validation.amount("pseudocount", pseudocount)
         )
+
+    def resolved(self, paths: Collection[str]) -> "Rules":
+        """With each frozen name replaced by the paths that it stands for."""
+        frozen: set[str] = set()
+        for name in sorted(self.frozen):
+            if not (found := selected(name, paths)):
+                names = ", ".join(path.removeprefix("emission.") for path in dict.fromkeys([*paths, "emission"]))
+                raise ValueError(f"frozen has {name!r}, but this model's parameters are {names}.")
+            if len({path.partition(".")[0] for path in found}) > 1:
+                raise ValueError(f"frozen has {name!r}, which could be {' or '.join(found)}: say which.")
+            frozen.update(found)
+        return replace(self, frozen=frozenset(frozen))
+
+    def within(self, prefix: str, features: slice = slice(None)) -> "Rules":
+        """As one part of the model sees them."""
+        floor = self.variance_floor
+        frozen = frozenset(within(prefix, dict.fromkeys(self.frozen)))
+        return Rules(
+            self.priors, frozen, floor[features] if floor is not None and floor.ndim else floor, self.pseudocount
+        )
+
+    def floors(self, width: int) -> Floats:
+        return np.zeros(width) if self.variance_floor is None else np.broadcast_to(self.variance_floor, width)
+
+
+def _floors(given: ArrayLike | None) -> Floats | None:
+    if given is None:
+        return None
+    if validation.is_ordered(given):
+        return validation.non_negative("variance_floor", given, ("features",))
+    return np.array(validation.amount("variance_floor", given.item() if isinstance(given, np.ndarray) else given))

@@ -50,3 +50,5 @@ class Fit(Generic[Model]):
     model: Model
     history: list[float]
     converged: bool
+    notes: tuple[str, ...] = ()
+    """In sentences, whatever was done that the caller did not ask for."""

@@ -1,6 +1,7 @@
 """What an emission family is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,9 @@ from ownimpl.core.decimals import decimals, floats, precision
 from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.immutable import Immutable
 from ownimpl.core.labels import Names
+from ownimpl.core.parameters import Domain, Parameter, under, within
 from ownimpl.core.priors import Rules
+from ownimpl.core.timeline import require_inputs
 from ownimpl.emissions.densities import Densities
 
 FAMILIES: dict[str, type["Family"]] = {}
@@ -23,6 +26,25 @@ class Weighted(NamedTuple):
 
     values: Values
     weights: Floats
+
+    @classmethod
+    def joined(cls, blocks: list["Weighted"]) -> "Weighted":
+        return blocks[0] if len(blocks) == 1 else cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+class Tails(NamedTuple):
+    """(T, K, D) logs of each feature's chance of being below its value, at it and above it. NaN where it is missing."""
+
+    below: Floats
+    at: Floats
+    above: Floats
+
+
+class Context(NamedTuple):
+    """What drawn observations may depend on: the given steps before them (L, D), and their own inputs (T, C)."""
+
+    given: Floats
+    inputs: Floats
 
 
 class Emission(ABC):
@@ -46,15 +68,17 @@ class Emission(ABC):
     # The library calls what follows. The defaults build it from the three methods above.
 
     dtype: ClassVar[type] = np.float64
-    parameters: ClassVar[tuple[str, ...]] = ()
-    options: ClassVar[tuple[str, ...]] = ()
+    lags = 0
+    """How many steps at the start of a sequence are given."""
+    input_count = 0
+    options: tuple[str, ...] = ()
     """The priors and other training options that apply."""
     alphabet: Names | None = None
     thread_safe: ClassVar[bool] = False
     """Whether several threads may call the methods at once."""
     may_read_other_steps: ClassVar[bool] = True
     """False promises that a row's density depends on that row alone, so rows can be scored in any blocks."""
-    has_outliers: ClassVar[bool] = False
+    has_outliers = False
     """Whether a log density can be too large for a float to keep its fraction. If so, there are `exact_densities`."""
 
     def encode(self, batch: Batch) -> Values:
@@ -115,18 +139,24 @@ class Emission(ABC):
         return first + second
 
     def maximise(self, statistics: Statistics, rules: Rules) -> "Emission":
-        values, weights = map(np.concatenate, zip(*statistics, strict=True))
+        values, weights = Weighted.joined(statistics)
         refitted = self.refit(values, weights) if len(values) else self
         if not isinstance(refitted, Emission):
             raise ValueError(f"{type(self).__name__}.refit returned {refitted!r:.60}, but must return an Emission.")
         return refitted
 
-    def check_trainable(self, batch: Batch, values: Values) -> None:
-        """Raise if the family can score these values but not learn from them."""
-        return
+    def sample_in(self, context: Context, states: Ints, rng: np.random.Generator) -> Values:
+        return self.sample(states, rng)
+
+    def tails(self, values: Values) -> Tails:
+        raise self.unsupported("a pseudo-residual")
+
+    def tables(self) -> dict[str, Floats]:
+        """The parameters by path, where they can be frozen one by one."""
+        return {}
 
     def gradient(self, values: Values, weights: Floats, log_slopes: Logs) -> dict[str, Floats]:
-        """Derivatives of the log-likelihood, given the posteriors and the log of its slope in each density."""
+        """Derivatives of the log-likelihood by path, given the posteriors and the log of its slope in each density."""
         raise self.unsupported("the gradient")
 
     def free_parameters(self) -> int:
@@ -151,10 +181,13 @@ class Family(Immutable, Emission):
     thread_safe = True
     may_read_other_steps = False
     family: ClassVar[str]
+    parameters: ClassVar[dict[str, Domain]]
     settings: ClassVar[tuple[str, ...]] = ()
-    """The constructor's arguments that are not trained."""
-    domains: ClassVar[dict[str, str]]
-    """For each parameter, the set that it lives in: see `training.coordinates`."""
+    """The constructor's other arguments."""
+    optional: ClassVar[tuple[str, ...]] = ()
+    """The arguments that a file may leave out."""
+    has_independent_features = False
+    is_discrete = False
 
     def __init_subclass__(cls) -> None:
         if "family" in vars(cls):
@@ -163,22 +196,62 @@ class Family(Immutable, Emission):
     @property
     def size(self) -> int:
         """The number of states."""
-        return len(getattr(self, self.parameters[0]))
+        return len(next(iter(self.tables().values())))
+
+    @property
+    def width(self) -> int:
+        """The number of columns in the data."""
+        return int(next(iter(self.tables().values())).shape[-1])
+
+    @property
+    def encoded_width(self) -> int:
+        """An encoded row also holds whatever else its density depends on."""
+        return self.width
+
+    @property
+    def positions(self) -> Ints:
+        """Where an encoded row holds the data's own columns."""
+        return np.arange(self.width)
+
+    @property
+    def discrete_features(self) -> Bools:
+        return np.full(self.width, self.is_discrete)
+
+    @property
+    def children(self) -> dict[str, "Family"]:
+        """The emissions that this one is made of, by path."""
+        return {}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        return cls(**fields)
 
     @abstractmethod
     def densities(self, values: Values, size: int) -> Densities: ...
 
     @abstractmethod
     def statistics(self, values: Values, weights: Floats) -> Statistics:
-        """Their size must not grow with the number of steps."""
+        """Their size does not grow with the number of steps, unless the M-step has to go over the data again."""
 
     @abstractmethod
     def maximise(self, statistics: Statistics, rules: Rules) -> Self: ...
 
     @classmethod
     @abstractmethod
-    def placeholder(cls, size: int, width: int, **settings: Setting) -> Self:
-        """Any valid emission for `size` states and `width` features or symbols."""
+    def blank(cls, size: int, batch: Batch, **settings: Setting) -> Self:
+        """Any valid emission of `size` states that suits these data."""
+
+    def blurs(self, values: Values) -> Floats:
+        """(D,): for each feature, the variance that it gets from being recorded to so few digits."""
+        return np.array([rounding_variance(column) for column in self.spread_of(values).T])
+
+    def spread_of(self, values: Values) -> Floats:
+        """(T, D): the numbers whose variance a `variance_floor` is for."""
+        return np.asarray(values, dtype=np.float64).reshape(len(values), -1)[:, : self.width]
+
+    def points(self, values: Values) -> Floats:
+        """The rows as points that lie close together if they suit the same state. Symbols have no coordinates."""
+        return self.spread_of(values)
 
     def guess(self, values: Values, weights: Floats, rules: Rules, rng: np.random.Generator) -> Self:
         """Starting values for EM, from a rough assignment of the observations to the states."""
@@ -187,41 +260,90 @@ class Family(Immutable, Emission):
     def table(self, values: Values) -> Floats:
         return self.densities(values, self.size).by_step()
 
+    def exact_table(self, values: Values) -> Decimals:
+        return self.exact_densities(values) if self.has_outliers else decimals(self.table(values))
+
+    def is_frozen(self, rules: Rules) -> bool:
+        return rules.frozen.issuperset(self.tables())
+
     def slopes_at(self, values: Values, log_slopes: Logs) -> Floats:
         """(T, K): the density of each of these values, times a slope. After an outlier both are huge, and cancel."""
         if log_slopes.dtype != object:
             return np.exp(log_slopes + self.table(values))
-        exact = self.exact_densities(values) if self.has_outliers else decimals(self.table(values))
         with precision():
-            return np.exp(floats(log_slopes + exact))
+            return np.exp(floats(log_slopes + self.exact_table(values)))
 
     def log_density(self, values: Steps) -> Floats:
         return self.table(self._read(values))
 
     def refit(self, values: Steps, weights: Floats) -> Self:
         encoded = self._read(values)
-        self.check_trainable(Batch.of_one(values), encoded)
         weights = validation.non_negative("weights", weights, (len(encoded), self.size)).copy()
         return self.maximise(self.statistics(encoded, weights), Rules())
 
     def _read(self, values: Steps) -> Values:
-        encoded: Values = np.array(self.encode(Batch.of_one(values)), dtype=self.dtype, order="C")
-        encoded.flags.writeable = False
-        return self.snapshot(encoded)
+        batch = Batch.of_one(values)
+        require_inputs(batch.inputs, self.input_count)
+        return self.own_copy(self.encode(batch.after(self.lags)))
+
+    def own_copy(self, encoded: Values) -> Values:
+        """As the kernels take it."""
+        values: Values = np.array(encoded, dtype=self.dtype, order="C")
+        values.flags.writeable = False
+        return self.snapshot(values)
 
     def free_parameters(self) -> int:
-        return sum(getattr(self, name).size for name in self.parameters)
+        own = sum(table.size for table in self._own_tables().values())
+        return own + sum(child.free_parameters() for child in self.children.values())
+
+    def _own_tables(self) -> dict[str, Floats]:
+        return {name: table for name in self.parameters if (table := getattr(self, name)) is not None}
+
+    def tables(self) -> dict[str, Floats]:
+        found = self._own_tables()
+        for path, child in self.children.items():
+            found |= under(path, child.tables())
+        return found
+
+    def coordinates(self, values: Values) -> dict[str, Parameter]:
+        """The `tables`, with what an optimiser must know of each."""
+        return {name: Parameter(table, self.parameters[name]) for name, table in self._own_tables().items()}
+
+    def placed(self, tables: Mapping[str, Floats]) -> Self:
+        """With some of the `tables` replaced."""
+        children = {path: child.placed(within(path, tables)) for path, child in self.children.items()}
+        return self.replace(
+            **{name: tables[name] for name in self.parameters if name in tables}, **self.holding(children)
+        )
+
+    def holding(self, children: dict[str, "Family"]) -> Mapping[str, object]:
+        """The constructor's arguments for these children."""
+        return children
 
     def replace(self, **changes: object) -> Self:
         return type(self)(**{name: getattr(self, name) for name in (*self.parameters, *self.settings)} | changes)
 
     def to_dict(self) -> Fields:
         fields = {name: getattr(self, name) for name in (*self.parameters, *self.settings)}
-        plain = {name: np.asarray(value, dtype=object).tolist() for name, value in fields.items() if value is not None}
-        return {"family": self.family, **plain}
+        return {"family": self.family, **{name: _plain(value) for name, value in fields.items() if value is not None}}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} emission, {self.size} states>"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return value.to_dict() if isinstance(value, Family) else np.asarray(value, dtype=object).tolist()
+
+
+def rounding_variance(column: Floats) -> float:
+    """That of a uniform error as wide as the least gap between two values, and at least a millionth of their own."""
+    distinct = np.unique(column[~np.isnan(column)])
+    if len(distinct) < 2:
+        return 1 / 12
+    low, high = np.quantile(distinct, [0.25, 0.75])
+    return float(max(np.diff(distinct).min() ** 2 / 12, 1e-6 * (high - low) ** 2))
 
 
 def check_emission(emission: object, size: int) -> None:

@@ -12,6 +12,7 @@ from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import floats
 from ownimpl.core.immutable import lazy
 from ownimpl.core.labels import Names
+from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import draw, log, normalised, slope
 from ownimpl.emissions.base import Family
@@ -27,10 +28,9 @@ class Categorical(Family):
 
     family = "categorical"
     dtype = np.int64
-    parameters = ("probs",)
-    settings = ("symbols",)
+    parameters: ClassVar = {"probs": Domain.SIMPLEX}
+    settings = optional = ("symbols",)
     options = ("priors.probs",)
-    domains: ClassVar = {"probs": "simplex"}
     alphabet: Names
 
     def __init__(self, probs: ArrayLike, symbols: Iterable[str] | None = None) -> None:
@@ -39,8 +39,17 @@ class Categorical(Family):
         self.alphabet = Names("symbol", self.probs.shape[1], self.symbols)
 
     @classmethod
-    def placeholder(cls, size: int, width: int, **settings: Setting) -> Self:
-        return cls(np.full((size, width), 1 / width), **settings)
+    def blank(cls, size: int, batch: Batch, **settings: Setting) -> Self:
+        symbols = settings.pop("symbols", None)
+        alphabet = Names.given("symbol", occurring(batch) if symbols is None else symbols)
+        return cls(np.full((size, alphabet.count), 1 / alphabet.count), alphabet.labels, **settings)
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def points(self, values: Values) -> Floats:
+        return np.empty((len(values), 0))
 
     def guess(self, values: Values, weights: Floats, rules: Rules, rng: np.random.Generator) -> Self:
         # Symbols have no distances to cluster by, so chance tells the states apart.
@@ -92,25 +101,31 @@ class Categorical(Family):
         return self.probs.size - self.size
 
 
+def occurring(batch: Batch) -> int | list[str]:
+    """The labels in a batch; or, if it holds indices, how many they imply."""
+    if batch.values.dtype == object:
+        return sorted({value for value in batch.values.flat if isinstance(value, str)})
+    return max(int(np.nan_to_num(batch.values).max()), 0) + 1
+
+
 def probs_from_counts(counts: Floats, old: Floats, rules: Rules) -> Floats:
     return normalised(counts + rules.priors.extra_counts("probs", old.shape) + rules.pseudocount, old)
 
 
 def read_symbols(batch: Batch, alphabet: Names) -> Values:
     """Symbol indices, with MISSING for a missing step."""
-    values = batch.values
+    if batch.width != 1:
+        raise ValueError(
+            f"{batch.place(0)} has {batch.width} values, but a categorical step is one symbol. "
+            "Several sequences go in a Batch."
+        )
+    values = batch.values.reshape(-1)
     if values.dtype == object:
         found = [MISSING if value != value else alphabet.find(value) for value in values]
         if None in found:
             row = found.index(None)
             alphabet.index(values[row], batch.place(row))
         return np.array(found, dtype=np.int64)
-    if values.shape[1:] not in ((), (1,)):
-        raise ValueError(
-            f"{batch.place(0)} has {values.shape[1]} values, but a categorical step is one symbol. "
-            "Several sequences go in a Batch."
-        )
     if values.dtype.kind == "f" or batch.extremes[0] < 0 or batch.extremes[1] >= alphabet.count:
         batch.require(lambda piece: (piece >= 0) & (piece < alphabet.count) & (piece % 1 == 0), alphabet.rule)
-    values = values.reshape(-1)
     return np.where(np.isnan(values), MISSING, values).astype(np.int64) if batch.has_missing else values

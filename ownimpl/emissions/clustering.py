@@ -15,6 +15,8 @@ def softened(assigned: Ints, count: int) -> Floats:
 
 
 def soft_clusters(values: Floats, count: int, rng: np.random.Generator, weights: Floats | None = None) -> Floats:
+    if not values.shape[1]:
+        return np.full((len(values), count), 1 / count)
     cells = np.ma.masked_invalid(values)
     centred = np.ma.filled(cells - cells.mean(axis=0), 0.0)
     spread = centred.std(axis=0)

@@ -14,6 +14,7 @@ from ownimpl.core.decimals import decimals, floats, precision
 from ownimpl.core.immutable import lazy
 from ownimpl.core.labels import Names
 from ownimpl.core.probability import peak
+from ownimpl.core.timeline import Inputs, require_inputs
 from ownimpl.core.validation import is_ordered
 from ownimpl.emissions.base import Emission, Family
 from ownimpl.emissions.densities import Densities, SplitDensities, outlier_limit
@@ -40,22 +41,44 @@ class Evidence:
 
     def __init__(self, emission: Emission, size: int, batch: Batch, values: Values, allowed: Bools | None) -> None:
         self.emission, self.size, self.batch, self.values, self.allowed = emission, size, batch, values, allowed
+        self.timeline = batch.timeline
         self.limit = outlier_limit(values.shape[-1] if values.ndim > 1 else 1)
 
     @classmethod
     def read(
-        cls, emission: Emission, states: Names, sequences: Sequences, known_states: KnownStates = None
+        cls,
+        emission: Emission,
+        states: Names,
+        sequences: Sequences,
+        known_states: KnownStates = None,
+        inputs: Inputs = None,
+        input_count: int = 0,
     ) -> "Evidence":
-        batch = sequences if isinstance(sequences, Batch) else as_batch(sequences, not isinstance(emission, Family))
+        """`input_count` is how many inputs the transitions read."""
+        batch = as_batch(sequences, inputs, not isinstance(emission, Family))
+        require_inputs(batch.inputs, input_count or emission.input_count)
+        batch = batch.after(emission.lags)
         allowed = None if known_states is None else _allowed_states(known_states, states, batch)
         return cls(emission, states.count, batch, emission.encode(batch), allowed)
 
     @classmethod
-    def of(cls, emission: Emission, states: Names, given: Steps | Batch, known_states: KnownStates) -> "Evidence":
+    def of(
+        cls,
+        emission: Emission,
+        states: Names,
+        given: Steps | Batch,
+        known_states: KnownStates,
+        inputs: Inputs = None,
+        input_count: int = 0,
+    ) -> "Evidence":
         """For the calls that take either one sequence or a Batch."""
-        if isinstance(given, Batch):
-            return cls.read(emission, states, given, known_states)
-        return cls.read(emission, states, Batch.of_one(given), None if known_states is None else [known_states])
+        if not isinstance(given, Batch):
+            given, known_states, inputs = (
+                Batch.of_one(given, inputs),
+                None if known_states is None else [known_states],
+                None,
+            )
+        return cls.read(emission, states, given, known_states, inputs, input_count)
 
     def under(self, emission: Emission) -> "Evidence":
         """The same data under other parameters of the same family, without reading it again."""
@@ -169,15 +192,21 @@ def _allowed_states(known_states: KnownStates, states: Names, batch: Batch) -> B
         if known is None:
             continue
         place = f"known_states of sequence {index}"
+        if batch.lags and _has_length(known, batch.lags + len(rows)):
+            if any(entry is not None for entry in list(known)[: batch.lags]):
+                raise ValueError(
+                    f"{place} must begin with None: the first {batch.lags} step(s) are given, and have no state."
+                )
+            known = list(known)[batch.lags :]
         if not _has_length(known, len(rows)):
             raise ValueError(f"{place} is {known!r:.60}, but must have one entry for each of its {len(rows)} steps.")
-        for step, entry in enumerate(known):
+        for step, (row, entry) in enumerate(zip(rows, known, strict=True), batch.lags):
             if entry is None or entry is np.ma.masked:
                 continue
             options = entry if isinstance(entry, Set) or is_ordered(entry) else [entry]
-            rows[step] = False
+            row[:] = False
             for option in options:
                 if isinstance(option, bool | np.bool_):
                     raise ValueError(f"{place}, step {step} has {option}, but must list states, not mask them.")
-                rows[step, states.index(option, f"{place}, step {step}")] = True
+                row[states.index(option, f"{place}, step {step}")] = True
     return allowed

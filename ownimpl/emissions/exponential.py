@@ -9,6 +9,7 @@ from ownimpl.core import validation
 from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals
+from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import LEAST_MASS, STARVED, ratio
 from ownimpl.emissions.independent import IndependentFeatures, observed_mass, refuse_collapse, weighted_sums
@@ -18,9 +19,9 @@ class Exponential(IndependentFeatures):
     """`rates[state][feature]`; the mean is 1 / rate."""
 
     family = "exponential"
-    parameters = ("rates",)
+    parameters: ClassVar = {"rates": Domain.POSITIVE}
+    options = ("variance_floor",)
     has_outliers = True
-    domains: ClassVar = {"rates": "positive"}
 
     def __init__(self, rates: ArrayLike) -> None:
         self.rates = validation.positive("emission.rates", rates, ("states", "features"))
@@ -37,13 +38,16 @@ class Exponential(IndependentFeatures):
         rates = self.rates[:, feature]
         return np.asarray(decimals(np.log(rates)) - decimals(rates) * decimals(column))
 
+    def feature_tails(self, column: Floats, feature: int) -> tuple[Floats, Floats]:
+        return -np.expm1(-self.rates[:, feature] * column), np.exp(-self.rates[:, feature] * column)
+
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return rng.exponential(1 / self.rates[states])
 
     def maximise(self, statistics: Floats, rules: Rules) -> Self:
         sums, mass = statistics
-        means = ratio(sums, mass, 0.0)
-        refuse_collapse((means < LEAST_MASS) & (mass >= STARVED), "are all 0", "rates")
+        means = np.maximum(ratio(sums, mass, 0.0), np.sqrt(rules.floors(self.width))) * (mass >= LEAST_MASS)
+        refuse_collapse((means < LEAST_MASS) & (mass >= STARVED), "are all 0")
         return self.replace(rates=ratio(np.ones(means.shape), means, self.rates))
 
     def gradient(self, values: Values, weights: Floats, log_slopes: Logs) -> dict[str, Floats]:

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ownimpl.core import validation
-from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Setting, Values
+from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, floats, ln, x_ln_y
+from ownimpl.core.optimise import uphill
+from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import LEAST_MASS, STARVED, ratio
 from ownimpl.emissions.densities import Densities
@@ -48,17 +50,13 @@ class Gamma(IndependentFeatures):
     """`shapes[state][feature]` and `rates[state][feature]`; the mean is shape / rate."""
 
     family = "gamma"
-    parameters = ("shapes", "rates")
+    parameters: ClassVar = {"shapes": Domain.POSITIVE, "rates": Domain.POSITIVE}
+    options = ("variance_floor",)
     has_outliers = True
-    domains: ClassVar = {"shapes": "positive", "rates": "positive"}
 
     def __init__(self, shapes: ArrayLike, rates: ArrayLike) -> None:
         self.shapes = validation.positive("emission.shapes", shapes, ("states", "features"))
         self.rates = validation.positive("emission.rates", rates, self.shapes.shape)
-
-    @classmethod
-    def placeholder(cls, size: int, width: int, **settings: Setting) -> Self:
-        return cls(np.ones((size, width)), np.ones((size, width)), **settings)
 
     def encode(self, batch: Batch) -> Values:
         values, bounded = batch.rows(self.rates.shape[1]), (self.shapes >= 1).all(axis=0)
@@ -89,6 +87,12 @@ class Gamma(IndependentFeatures):
         normalisers = shapes * ln(rates) + ln(shapes) - log_factorial(shapes)
         return np.asarray(normalisers + x_ln_y(shapes - 1, x) - rates * x)
 
+    def feature_tails(self, column: Floats, feature: int) -> tuple[Floats, Floats]:
+        from scipy.special import gammainc, gammaincc
+
+        shapes, scaled = self.shapes[:, feature], self.rates[:, feature] * column
+        return gammainc(shapes, scaled), gammaincc(shapes, scaled)
+
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         # A small shape draws values that round to 0, where its density is infinite.
         return np.maximum(rng.gamma(self.shapes[states], 1 / self.rates[states]), np.nextafter(0, 1))
@@ -113,23 +117,31 @@ class Gamma(IndependentFeatures):
         mass, *others = np.sum(sums, axis=0)
         return GammaStatistics(mass, centre, *others)
 
+    @np.errstate(over="ignore", divide="ignore")
     def maximise(self, statistics: GammaStatistics, rules: Rules) -> Self:
         mass, alive, means, shapes = statistics.mass, statistics.centre > 0, _usable(statistics.centre), self.shapes
+        floors = rules.floors(self.width)
         if "shapes" in rules.frozen:
-            refuse_collapse(~alive & (mass >= STARVED), "are all 0", "rates")
+            refuse_collapse(~alive & (mass >= STARVED) & (floors == 0), "are all 0")
+            rates = np.minimum(np.where(alive, shapes / means, np.inf), np.sqrt(shapes / floors))
+            rates = np.where(alive | ((mass >= STARVED) & (floors > 0)), rates, self.rates)
         else:
-            refuse_collapse(statistics.zeros > 0, "include a 0, where a shape below 1 has infinite density", "shapes")
-        if "rates" in rules.frozen:
-            mean_logs = ratio(statistics.logs, mass, 0.0)
-            return self.replace(shapes=np.where(alive, _inverse_digamma(np.log(self.rates) + mean_logs), shapes))
-        if "shapes" not in rules.frozen:
+            reason = "include a 0, where a shape below 1 has infinite density"
+            refuse_collapse(statistics.zeros > 0, reason, "Use a zero_inflated gamma, pass frozen=['shapes']")
+            if "rates" in rules.frozen:
+                best = _inverse_digamma(np.log(self.rates) + ratio(statistics.logs, mass, 0.0))
+                return self.replace(shapes=np.where(alive, np.maximum(best, floors * self.rates**2), shapes))
             gaps = ratio(statistics.spread, mass, 0.0) - (ratio(statistics.first, mass, 0.0) / means) ** 2 / 2
-            refuse_collapse((gaps < 1e-290) & (mass >= STARVED), "are all equal", "shapes")
-            alive &= gaps >= 1e-290
-            shapes = np.where(alive, _shapes_for(np.where(alive, gaps, 1.0)), shapes)
-        with np.errstate(over="ignore"):
+            is_point = gaps < 1e-290
+            refuse_collapse(is_point & (mass >= STARVED) & (floors == 0), "are all equal")
+            alive &= ~is_point | (floors > 0)
+            shapes = np.where(alive, _shapes_for(np.maximum(np.where(alive, gaps, 1.0), 1e-290)), shapes)
             rates = np.where(alive, shapes / means, self.rates)
-        refuse_collapse(rates == np.inf, "are all but 0", "rates")
+            if (narrow := alive & (means / rates < floors)).any():
+                least = np.broadcast_to(floors, means.shape)[narrow]
+                shapes[narrow] = _shapes_at_variance(least, means[narrow], gaps[narrow])
+                rates[narrow] = np.sqrt(shapes[narrow] / least)
+        refuse_collapse(rates == np.inf, "are all but 0")
         return self.replace(shapes=shapes, rates=rates)
 
     def gradient(self, values: Values, weights: Floats, log_slopes: Logs) -> dict[str, Floats]:
@@ -143,20 +155,36 @@ class Gamma(IndependentFeatures):
         }
 
 
+def digamma_remainder(values: Floats) -> Floats:
+    """log a - digamma(a) - 1 / (2 a). For a large a the terms cancel, so it comes from the asymptotic series."""
+    from scipy.special import digamma
+
+    small, s = np.minimum(values, 20), (1 / np.maximum(values, 20)) ** 2
+    series = s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s / 132))))
+    return np.where(values > 20, series, np.log(small) - digamma(small) - 1 / (2 * small))
+
+
 def _shapes_for(gaps: Floats) -> Floats:
     """Solve log a - digamma(a) = gap by Newton's method in 1 / a, where the left side is nearly straight."""
-    from scipy.special import digamma, polygamma
+    from scipy.special import polygamma
 
     inverse = np.where(gaps < 1, 2 * gaps, gaps)
     for _ in range(_NEWTON_STEPS):
-        # For large shapes the two terms cancel, so their difference comes from its asymptotic series.
         large, shapes = inverse < 1 / 20, 1 / np.maximum(inverse, 1 / 20)
-        s = np.minimum(inverse, 1) ** 2
-        series = inverse / 2 + s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s / 132))))
-        value = np.where(large, series, np.log(shapes) - digamma(shapes))
         derivative = np.where(large, 1 / 2 + inverse / 6, shapes * (shapes * polygamma(1, shapes) - 1))
-        inverse = inverse - (value - gaps) / derivative
+        inverse = inverse - (inverse / 2 + digamma_remainder(1 / inverse) - gaps) / derivative
     return 1 / inverse
+
+
+def _shapes_at_variance(variances: Floats, means: Floats, gaps: Floats) -> Floats:
+    """The best shapes among the gammas that have these variances."""
+
+    def slope(logs: Floats) -> Floats:
+        shapes = np.exp(logs)
+        excess = means / np.sqrt(shapes * variances)
+        return 1 / (2 * shapes) + digamma_remainder(shapes) - gaps - deviance(np.ones(1), excess) + (excess - 1) / 2
+
+    return np.exp(uphill(slope, 2 * np.log(means) - np.log(variances), -300.0, 300.0))
 
 
 def _inverse_digamma(targets: Floats) -> Floats:

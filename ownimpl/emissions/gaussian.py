@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from ownimpl.core import validation
 from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
+from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.priors import Rules
 from ownimpl.emissions import moments, normal_update
-from ownimpl.emissions.base import Family
+from ownimpl.emissions.base import Family, Tails
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.moments import Moments
 from ownimpl.emissions.normals import Normals, unit_covariances
@@ -30,33 +31,39 @@ class NormalFamily(Family):
     def encode(self, batch: Batch) -> Values:
         return batch.rows(self.normals.width)
 
-    def check_trainable(self, batch: Batch, values: Values) -> None:
-        if self.normals.is_full:
-            what = f"training a {self.covariance_type} covariance on a partly missing row"
-            self.refuse_partial_rows(batch, values, what)
+    @property
+    def width(self) -> int:
+        return self.normals.width
+
+    def coordinates(self, values: Values) -> dict[str, Parameter]:
+        means, covariances = self.normals.coordinates()
+        return super().coordinates(values) | {"means": means, "covariances": covariances}
 
 
 class Gaussian(NormalFamily):
     """`means` (K, D), and `covariances` by type: spherical (K,), diag (K, D), full (K, D, D) or tied (D, D)."""
 
     family = "gaussian"
-    parameters = ("means", "covariances")
-    domains: ClassVar = {"means": "location", "covariances": "covariance"}
+    parameters: ClassVar = {"means": Domain.REAL, "covariances": Domain.POSITIVE}
 
     def __init__(self, means: ArrayLike, covariances: ArrayLike, covariance_type: str = "diag") -> None:
         centres = validation.numbers("emission.means", means, ("states", "features"))
         super().__init__(centres, covariances, covariance_type)
+        self.has_independent_features = not self.normals.is_full
 
     @classmethod
-    def placeholder(cls, size: int, width: int, covariance_type: str = "diag", **settings: Setting) -> Self:
-        covariances = unit_covariances((size,), width, covariance_type)
-        return cls(np.zeros((size, width)), covariances, covariance_type, **settings)
+    def blank(cls, size: int, batch: Batch, covariance_type: str = "diag", **settings: Setting) -> Self:
+        covariances = unit_covariances((size,), batch.width, covariance_type)
+        return cls(np.zeros((size, batch.width)), covariances, covariance_type, **settings)
 
     def densities(self, values: Values, size: int) -> Densities:
         return self.normals.densities(values)
 
     def exact_densities(self, values: Floats) -> Decimals:
         return self.normals.exact_densities(values)
+
+    def tails(self, values: Values) -> Tails:
+        return self.normals.tails(values)
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return self.normals.sample(states, rng)

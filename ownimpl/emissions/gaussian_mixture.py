@@ -7,10 +7,13 @@ from numpy.typing import ArrayLike
 
 from ownimpl.core import validation
 from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Setting, Values
+from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, floats, precision
+from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import TINY_PARAMETER, draw, log, log_sum, normalised, shares, slope
 from ownimpl.emissions import moments, normal_update
+from ownimpl.emissions.base import Tails
 from ownimpl.emissions.clustering import soft_clusters
 from ownimpl.emissions.densities import Densities, outlier_limit
 from ownimpl.emissions.gaussian import NormalFamily
@@ -28,8 +31,7 @@ class GaussianMixture(NormalFamily):
     """`weights` (K, M) and `means` (K, M, D). `covariances` have M after K, except tied ones: (K, D, D)."""
 
     family = "gaussian_mixture"
-    parameters = ("weights", "means", "covariances")
-    domains: ClassVar = {"weights": "simplex", "means": "location", "covariances": "covariance"}
+    parameters: ClassVar = {"weights": Domain.SIMPLEX, "means": Domain.REAL, "covariances": Domain.POSITIVE}
 
     def __init__(
         self, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike, covariance_type: str = "diag"
@@ -39,10 +41,10 @@ class GaussianMixture(NormalFamily):
         super().__init__(centres, covariances, covariance_type)
 
     @classmethod
-    def placeholder(
-        cls, size: int, width: int, components: int = 2, covariance_type: str = "diag", **settings: Setting
+    def blank(
+        cls, size: int, batch: Batch, components: int = 2, covariance_type: str = "diag", **settings: Setting
     ) -> Self:
-        shape = (size, validation.whole_number("components", components, 1))
+        shape, width = (size, validation.whole_number("components", components, 1)), batch.width
         covariances = unit_covariances(shape, width, covariance_type)
         return cls(np.full(shape, 1 / components), np.zeros((*shape, width)), covariances, covariance_type, **settings)
 
@@ -72,6 +74,11 @@ class GaussianMixture(NormalFamily):
         with precision():
             table = log_sum(self._components(values, exact=True) + decimals(log(self.weights)))
         return np.where(self.observed(values)[:, None], table, decimals(np.zeros(1)))
+
+    @np.errstate(invalid="ignore")
+    def tails(self, values: Values) -> Tails:
+        by_component = np.reshape(self.normals.tails(values), (3, len(values), *self.means.shape))
+        return Tails(*np.logaddexp.reduce(by_component + log(self.weights)[..., None], axis=3))
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return self.normals.sample(states * self.weights.shape[1] + draw(self.weights, states, rng), rng)

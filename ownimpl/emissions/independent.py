@@ -7,14 +7,17 @@ from typing import Self
 import numpy as np
 
 from ownimpl.core.arrays import Bools, Decimals, Floats, Setting, Statistics, Values
+from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, evaluate, precision
 from ownimpl.core.errors import CollapseError
-from ownimpl.emissions.base import Family
+from ownimpl.emissions.base import Family, Tails
 from ownimpl.emissions.densities import Densities
 
 
 class IndependentFeatures(Family):
     """Each parameter is (K, D). Leaving out a missing feature marginalises it."""
+
+    has_independent_features = True
 
     @abstractmethod
     def feature_table(self, column: Floats, feature: int) -> Floats:
@@ -23,6 +26,20 @@ class IndependentFeatures(Family):
     def exact_feature_table(self, column: Floats, feature: int) -> Decimals:
         """`feature_table`, at the precision that is in force."""
         raise self.unsupported("an exact density")
+
+    @abstractmethod
+    def feature_tails(self, column: Floats, feature: int) -> tuple[Floats, Floats]:
+        """(T, K) chances of a lower value, and of a higher one."""
+
+    @np.errstate(divide="ignore", over="ignore", invalid="ignore")
+    def tails(self, values: Values) -> Tails:
+        below, at, above = np.full((3, len(values), self.size, self.width), np.nan)
+        for feature, column in enumerate(values.T):
+            rows = ~np.isnan(column)
+            seen = column[rows, None]
+            below[rows, :, feature], above[rows, :, feature] = np.log(self.feature_tails(seen, feature))
+            at[rows, :, feature] = self.feature_table(seen, feature) if self.is_discrete else -np.inf
+        return Tails(below, at, above)
 
     def densities(self, values: Values, size: int) -> Densities:
         table = np.zeros((len(values), size))
@@ -47,8 +64,8 @@ class IndependentFeatures(Family):
         return np.array([weighted_sums(values, weights), observed_mass(values, weights)])
 
     @classmethod
-    def placeholder(cls, size: int, width: int, **settings: Setting) -> Self:
-        return cls(**{name: np.full((size, width), 0.5) for name in cls.parameters}, **settings)
+    def blank(cls, size: int, batch: Batch, **settings: Setting) -> Self:
+        return cls(**{name: np.ones((size, batch.width)) for name in cls.parameters}, **settings)
 
 
 def weighted_sums(cells: Floats, weights: Floats) -> Floats:
@@ -63,10 +80,10 @@ def observed_mass(values: Floats, weights: Floats) -> Floats:
     return weighted_sums(values * 0 + 1, weights)
 
 
-def refuse_collapse(collapsed: Bools, reason: str, parameter: str) -> None:
+def refuse_collapse(collapsed: Bools, reason: str, remedy: str = "Pass variance_floor=") -> None:
     if collapsed.any():
         state, feature = np.argwhere(collapsed)[0]
         raise CollapseError(
             f"state {state}, feature {feature} collapsed: the observations that it explains {reason}, so the "
-            f"likelihood has no maximum. Pass frozen=[{parameter!r}], or use fewer states."
+            f"likelihood has no maximum. {remedy}, or use fewer states."
         )

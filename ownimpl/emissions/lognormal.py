@@ -10,9 +10,10 @@ from ownimpl.core import validation
 from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, precision
+from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.priors import Rules
 from ownimpl.emissions import moments, normal_update
-from ownimpl.emissions.base import Family
+from ownimpl.emissions.base import Family, Tails
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.moments import Moments
 from ownimpl.emissions.normals import Normals
@@ -24,10 +25,10 @@ class LogNormal(Family):
     """`log_means[state][feature]` and `log_variances` are the mean and the variance of the log of a value."""
 
     family = "lognormal"
-    parameters = tuple(OF_THE_LOGS)
+    parameters: ClassVar = {"log_means": Domain.REAL, "log_variances": Domain.POSITIVE}
+    has_independent_features = True
     options = ("variance_floor",)
     has_outliers = True
-    domains: ClassVar = {"log_means": "location", "log_variances": "positive"}
 
     def __init__(self, log_means: ArrayLike, log_variances: ArrayLike) -> None:
         self.log_means = validation.numbers("emission.log_means", log_means, ("states", "features"))
@@ -35,8 +36,8 @@ class LogNormal(Family):
         self.normals = Normals(self.log_means, self.log_variances, "diag")
 
     @classmethod
-    def placeholder(cls, size: int, width: int, **settings: Setting) -> Self:
-        return cls(np.zeros((size, width)), np.ones((size, width)), **settings)
+    def blank(cls, size: int, batch: Batch, **settings: Setting) -> Self:
+        return cls(np.zeros((size, batch.width)), np.ones((size, batch.width)), **settings)
 
     def encode(self, batch: Batch) -> Values:
         values = batch.rows(self.normals.width)
@@ -51,6 +52,17 @@ class LogNormal(Family):
         logs = _logs(values)
         with precision():
             return self.normals.exact_densities(logs) - decimals(np.nansum(logs, axis=1, keepdims=True))
+
+    def tails(self, values: Values) -> Tails:
+        with np.errstate(divide="ignore"):
+            return self.normals.tails(np.log(values))
+
+    def spread_of(self, values: Values) -> Floats:
+        return np.log(values)
+
+    def coordinates(self, values: Values) -> dict[str, Parameter]:
+        centres = Parameter(self.log_means, Domain.REAL, np.sqrt(self.log_variances))
+        return super().coordinates(values) | {"log_means": centres}
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return np.exp(self.normals.sample(states, rng))

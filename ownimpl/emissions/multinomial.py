@@ -11,9 +11,10 @@ from ownimpl.core import validation
 from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, evaluate, floats, x_ln_y
+from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import TINY_PARAMETER, slope
-from ownimpl.emissions.base import Family
+from ownimpl.emissions.base import Family, Tails
 from ownimpl.emissions.categorical import probs_from_counts
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.independent import weighted_sums
@@ -28,11 +29,10 @@ class Multinomial(Family):
     """
 
     family = "multinomial"
-    parameters = ("probs",)
-    settings = ("symbols", "trials")
+    parameters: ClassVar = {"probs": Domain.SIMPLEX}
+    settings = optional = ("symbols", "trials")
     options = ("priors.probs",)
     has_outliers = True
-    domains: ClassVar = {"probs": "simplex"}
 
     def __init__(self, probs: ArrayLike, symbols: Iterable[str] | None = None, trials: int | None = None) -> None:
         self.probs = validation.distributions("emission.probs", probs, ("states", "symbols"))
@@ -40,8 +40,8 @@ class Multinomial(Family):
         self.trials = None if trials is None else validation.whole_number("emission.trials", trials, 1)
 
     @classmethod
-    def placeholder(cls, size: int, width: int, **settings: Setting) -> Self:
-        return cls(np.full((size, width), 1 / width), **settings)
+    def blank(cls, size: int, batch: Batch, **settings: Setting) -> Self:
+        return cls(np.full((size, batch.width), 1 / batch.width), **settings)
 
     def encode(self, batch: Batch) -> Values:
         values = read_counts(batch, self.probs.shape[1])
@@ -70,6 +70,15 @@ class Multinomial(Family):
             return np.asarray(orders[:, None] + x_ln_y(counts[:, None], decimals(self.probs[:, used])).sum(axis=2))
 
         return evaluate(formula, np.nan_to_num(values), self.size)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def tails(self, values: Values) -> Tails:
+        """Each count on its own is binomial."""
+        from scipy.stats import binom
+
+        counts, trials = values[:, None], values.sum(axis=1)[:, None, None]
+        chances = binom(trials, self.probs.clip(max=1))
+        return Tails(np.log(chances.cdf(counts - 1)), chances.logpmf(counts), np.log(chances.sf(counts)))
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         if self.trials is None:

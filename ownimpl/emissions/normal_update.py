@@ -29,26 +29,32 @@ def updated(normals: Normals, flat: Moments, rules: Rules) -> dict[str, Floats]:
         return {"means": means}
 
     scatter = moments.second_about(shift) + moments.product(pull * (shift - to_prior), shift - to_prior)
+    return {"means": means, "covariances": new_covariances(normals, scatter, moments.mass, rules)}
+
+
+def new_covariances(normals: Normals, scatter: Floats, mass: Floats, rules: Rules) -> Floats:
+    """From the weighted sums of the squared residuals, and of 1, for each Gaussian and feature."""
     if not np.isfinite(scatter).all():
         raise ValueError(
             f"the variance of state {np.argwhere(~np.isfinite(scatter))[0][0]} is beyond the largest float: it "
             "explains an observation about 1e154 or more from its mean. Mark a fill value as missing."
         )
     estimate = _matrices if normals.is_full else _variances
-    covariances, mass, collapsed = estimate(normals, scatter, moments.mass, rules)
+    covariances, mass, collapsed = estimate(normals, scatter, mass, rules)
     if (collapsed & (mass >= STARVED)).any():
         raise _collapse(normals, np.argwhere(collapsed & (mass >= STARVED))[0].tolist())
     keep = collapsed | (mass < LEAST_MASS)
     keep = keep[..., None, None] if normals.is_full else keep
-    return {"means": means, "covariances": np.where(keep, normals.covariances, covariances)}
+    return np.where(keep, normals.covariances, covariances)
 
 
 def _variances(normals: Normals, scatter: Floats, mass: Floats, rules: Rules) -> tuple[Floats, Floats, Bools]:
     scatter = scatter + rules.priors.spread("scatter", mass.shape[:-1])[..., None]
     mass = mass + rules.priors.spread("scatter_weight", mass.shape[:-1])[..., None]
+    floors = rules.floors(normals.width)
     if normals.kind == "spherical":
-        scatter, mass = scatter.sum(axis=-1), mass.sum(axis=-1)
-    variances = np.maximum(ratio(scatter, mass, 1.0), rules.variance_floor or 0.0)
+        scatter, mass, floors = scatter.sum(axis=-1), mass.sum(axis=-1), floors.max()
+    variances = np.maximum(ratio(scatter, mass, 1.0), floors)
     return variances, mass, variances < LEAST_MASS
 
 
@@ -59,12 +65,21 @@ def _matrices(normals: Normals, scatter: Floats, mass: Floats, rules: Rules) -> 
     scatter = symmetric(scatter) + rules.priors.spread("scatter", mass.shape)[..., None, None] * identity
     mass = np.asarray(mass + rules.priors.spread("scatter_weight", mass.shape))
     matrices = ratio(scatter, mass[..., None, None], identity)
-    if rules.variance_floor:
-        # Adding only the shortfall leaves a matrix that is above the floor untouched.
-        eigenvalues, axes = np.linalg.eigh(matrices)
-        shortfall = np.maximum(rules.variance_floor - eigenvalues, 0.0)
-        matrices = matrices + symmetric(np.einsum("...ik,...k,...jk->...ij", axes, shortfall, axes))
+    if (floors := rules.floors(normals.width)).any():
+        matrices = matrices + _shortfall(matrices, np.diag(floors))
     return matrices, mass, is_singular(matrices)
+
+
+def _shortfall(matrices: Floats, floor: Floats) -> Floats:
+    """What the best matrix that is nowhere narrower than `floor` adds to each. It is 0 for one that is wide enough."""
+    # Along the axes that make their sum the identity both are diagonal, whatever the features' units.
+    sums = matrices + floor
+    is_lost = is_singular(sums)[..., None, None]
+    roots = np.linalg.cholesky(np.where(is_lost, np.eye(len(floor)), sums))
+    halfway = np.linalg.solve(roots, np.broadcast_to(floor, roots.shape))
+    shares, axes = np.linalg.eigh(np.linalg.solve(roots, halfway.swapaxes(-1, -2)))
+    axes = roots @ axes
+    return symmetric(np.einsum("...ik,...k,...jk->...ij", axes, np.maximum(2 * shares - 1, 0.0), axes)) * ~is_lost
 
 
 def _collapse(normals: Normals, index: list[int]) -> CollapseError:

@@ -11,8 +11,10 @@ from ownimpl.core import validation
 from ownimpl.core.arrays import Bools, Decimals, Floats, Ints
 from ownimpl.core.decimals import decimals, evaluate
 from ownimpl.core.immutable import Immutable, lazy
+from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.probability import LEAST_MASS
 from ownimpl.emissions import moments
+from ownimpl.emissions.base import Tails
 from ownimpl.emissions.cholesky import cholesky, exact_factors
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.moments import Moments
@@ -26,10 +28,11 @@ LOG_TWO_PI = math.log(2 * math.pi)
 class Normals(Immutable):
     """`means` is (..., D). Tied Gaussians share a covariance along the last of the leading axes.
 
-    Densities and moments number the Gaussians 0 to C - 1, in the order of the leading axes.
+    Densities and moments number the Gaussians 0 to C - 1, in the order of the leading axes. With `slopes` (C, D, P),
+    each row of values ends in P regressors, which move the means.
     """
 
-    def __init__(self, means: Floats, covariances: ArrayLike, kind: str) -> None:
+    def __init__(self, means: Floats, covariances: ArrayLike, kind: str, slopes: Floats | None = None) -> None:
         *leading, width = means.shape
         shapes = {
             "spherical": (*leading,),
@@ -39,7 +42,7 @@ class Normals(Immutable):
         }
         if not isinstance(kind, str) or kind not in shapes:
             raise ValueError(f"emission.covariance_type is {kind!r}, but must be one of {', '.join(shapes)}.")
-        self.means, self.kind, self.width = means, kind, width
+        self.means, self.kind, self.width, self.slopes = means, kind, width, slopes
         self.is_full = kind in ("full", "tied")
         self.centres = means.reshape(-1, width)
         check = positive_definite if self.is_full else validation.positive
@@ -53,15 +56,27 @@ class Normals(Immutable):
             return np.broadcast_to(matrices, (*self.means.shape, self.width)).reshape(-1, self.width, self.width)
         return np.broadcast_to(self.covariances.reshape(len(self.centres), -1), self.centres.shape)
 
+    @property
+    def deviations(self) -> Floats:
+        """(C, D) standard deviations."""
+        return np.sqrt(np.diagonal(self.spreads, axis1=1, axis2=2) if self.is_full else self.spreads)
+
+    def coordinates(self) -> tuple[Parameter, Parameter]:
+        """The means and the covariances."""
+        means = Parameter(self.means, Domain.REAL, self.deviations.reshape(self.means.shape))
+        return means, Parameter(self.covariances, Domain.POSITIVE_DEFINITE if self.is_full else Domain.POSITIVE)
+
     @lazy
-    def _layout(self) -> tuple[Floats, Floats, Floats, Floats | None]:
+    def _layout(self) -> tuple[Floats, Floats | None, Floats, Floats, Floats | None]:
         """The parameters as the kernel takes them, with the Gaussians along the last axis."""
         if self.is_full:
             factors = cholesky(self.spreads)
             scales, lower = np.diagonal(factors, axis1=1, axis2=2), pad(-factors.transpose(1, 2, 0), 0.0)
         else:
             scales, lower = np.sqrt(self.spreads), None
-        return pad(self.centres.T, 0.0), pad(1 / scales.T, 0.0), pad(2 * np.log(scales.T) + LOG_TWO_PI, np.inf), lower
+        slopes = None if self.slopes is None else pad(-self.slopes.transpose(1, 2, 0), 0.0)
+        volumes = pad(2 * np.log(scales.T) + LOG_TWO_PI, np.inf)
+        return pad(self.centres.T, 0.0), slopes, pad(1 / scales.T, 0.0), volumes, lower
 
     def densities(self, values: Floats) -> Densities:
         """(T, C). The density of a partly missing row is the marginal of its observed features."""
@@ -80,16 +95,24 @@ class Normals(Immutable):
             for rows, part, marginal in self._marginals(values):
                 table[rows] = marginal.exact_densities(part)
             return table
-        return evaluate(self._exact_formula, values, len(self.centres), self.centres, self.covariances)
+        sizes = [self.centres, self.covariances]
+        if self.slopes is not None:  # A term of a mean is the product of a slope and a regressor.
+            sizes.append(
+                1 / np.maximum(np.abs(self.slopes), 1).clip(max=1e150) ** 2 * self.covariances.max().clip(max=1)
+            )
+        return evaluate(self._exact_formula, values, len(self.centres), *sizes)
 
-    def _exact_formula(self, values: Floats) -> Decimals:
-        observed = ~np.isnan(values)
+    def _exact_formula(self, rows: Floats) -> Decimals:
+        values, observed = rows[:, : self.width], ~np.isnan(rows[:, : self.width])
         centres, weights, lower = self._exact_layout(decimal.getcontext().prec)
-        apart = np.where(observed[:, None], decimals(values)[:, None] - centres, 0)
+        apart = decimals(values)[:, None] - centres
+        if self.slopes is not None:
+            apart -= (decimals(self.slopes) * decimals(rows[:, None, None, self.width :])).sum(axis=3)
+        apart = np.where(observed[:, None], apart, 0)
         if lower is not None:
             for d in range(self.width - 1):
                 apart[..., d + 1 :] -= lower[:, d + 1 :, d] * apart[..., d, None]
-        volumes = np.einsum("td,dc->tc", observed, self._layout[2][:, : len(centres)])
+        volumes = np.einsum("td,dc->tc", observed, self._layout[3][:, : len(centres)])
         return np.asarray((apart * apart * weights).sum(axis=2) - decimals(volumes / 2))
 
     def _exact_layout(self, digits: int) -> tuple[Decimals, Decimals, Decimals | None]:
@@ -105,10 +128,46 @@ class Normals(Immutable):
 
     def _marginals(self, values: Floats) -> Iterator[tuple[Ints, Floats, "Normals"]]:
         """For each set of observed features: the rows that have it, their values, and the Gaussians over it."""
-        for rows, seen in _patterns(values):
-            part = values[np.ix_(rows, seen)]
+        for rows, seen in _patterns(values[:, : self.width]):
+            part = values[np.ix_(rows, np.append(seen, np.arange(self.width, values.shape[1])))]
             part.flags.writeable = False
-            yield rows, part, Normals(self.centres[:, seen], self.spreads[:, seen[:, None], seen], "full")
+            slopes = None if self.slopes is None else self.slopes[:, seen]
+            yield rows, part, Normals(self.centres[:, seen], self.spreads[:, seen[:, None], seen], "full", slopes)
+
+    def residuals(self, values: Floats) -> Floats:
+        """(T, C, D): the values less each Gaussian's mean."""
+        apart = values[:, None, : self.width] - self.centres
+        return apart if self.slopes is None else apart - np.einsum("cdp,tp->tcd", self.slopes, values[:, self.width :])
+
+    def tails(self, values: Floats) -> Tails:
+        from scipy.special import log_ndtr
+
+        scores = self.residuals(values) / self.deviations
+        return Tails(log_ndtr(scores), np.where(np.isnan(scores), np.nan, -np.inf), log_ndtr(-scores))
+
+    def lacks_part_of_a_row(self, values: Floats) -> bool:
+        missing = np.isnan(values[:, : self.width])
+        return bool(missing.any() and (missing.any(axis=1) & ~missing.all(axis=1)).any())
+
+    def completed(self, values: Floats, weights: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For each Gaussian: the rows with what it expects in place of their missing values, given the others; and
+        the weighted sum of the covariances that those values still have. This is the E-step for the missing values.
+        """
+        patterns = [(rows, seen) for rows, seen in _patterns(values[:, : self.width]) if len(seen) < self.width]
+        for c, (centre, covariance) in enumerate(zip(self.centres, self.spreads, strict=True)):
+            filled, doubt = values.copy(), np.zeros(covariance.shape)
+            for rows, seen in patterns:
+                unseen = np.setdiff1d(np.arange(self.width), seen)
+                gains = np.linalg.solve(covariance[np.ix_(seen, seen)], covariance[np.ix_(seen, unseen)])
+                means = np.tile(centre, (len(rows), 1))
+                if self.slopes is not None:
+                    means += np.einsum("dp,tp->td", self.slopes[c], values[rows, self.width :])
+                apart = values[np.ix_(rows, seen)] - means[:, seen]
+                filled[np.ix_(rows, unseen)] = means[:, unseen] + np.einsum("ts,su->tu", apart, gains)
+                left = covariance[np.ix_(unseen, unseen)] - covariance[np.ix_(unseen, seen)] @ gains
+                doubt[np.ix_(unseen, unseen)] += weights[rows, c].sum() * left
+            filled.flags.writeable = False
+            yield filled, doubt
 
     def sample(self, which: Ints, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((len(which), self.width))
@@ -119,32 +178,36 @@ class Normals(Immutable):
         return np.asarray(self.centres[which] + np.sqrt(self.spreads)[which] * noise)
 
     def moments(self, values: Floats, weights: Floats) -> Moments:
-        return moments.measure(values, weights, self.centres, self.is_full)
+        if not (self.is_full and self.lacks_part_of_a_row(values)):
+            return moments.measure(values, weights, self.centres, self.is_full)
+        each = []
+        for c, (filled, doubt) in enumerate(self.completed(values, weights)):
+            found = moments.measure(filled, weights[:, c, None], self.centres[c, None], full=True)
+            each.append(found._replace(second=found.second + doubt))
+        return Moments(*map(np.concatenate, zip(*each, strict=True)))
 
     def gradient(self, values: Floats, weights: Floats) -> dict[str, Floats]:
-        """The derivatives of sum(weights * log densities)."""
-        if self.is_full:
-            by_mean, by_spread = self._full_gradient(values, weights)
-        else:
-            sums = moments.sums_about(values, weights, self.centres, full=False)
-            by_mean, by_spread = (
-                sums.first / self.spreads,
-                (sums.second / self.spreads - sums.mass) / (2 * self.spreads),
-            )
+        """The derivatives of sum(weights * log densities), in the means, the covariances and any slopes."""
+        by_mean, by_spread = np.zeros(self.centres.shape), np.zeros(self.spreads.shape)
+        by_slope = np.zeros((*self.centres.shape, values.shape[1] - self.width))
+        for rows, seen in _patterns(values[:, : self.width]):
+            own = weights[rows]
+            apart = np.where(own[..., None] > 0, self.residuals(values[rows])[..., seen], 0.0)
+            if self.is_full:
+                block = (slice(None), seen[:, None], seen)
+                precisions = np.linalg.inv(self.spreads[block])
+                pulls = np.einsum("cde,tce->tcd", precisions, apart)
+                outer = np.einsum("tc,tcd,tce->cde", own, pulls, pulls)
+                by_spread[block] += symmetric(outer - own.sum(axis=0)[:, None, None] * precisions) / 2
+            else:
+                pulls = apart / self.spreads[:, seen]
+                by_spread[:, seen] += np.einsum("tc,tcd->cd", own, pulls * apart - 1) / (2 * self.spreads[:, seen])
+            by_mean[:, seen] += np.einsum("tc,tcd->cd", own, pulls)
+            by_slope[:, seen] += np.einsum("tcd,tp->cdp", own[..., None] * pulls, values[rows, self.width :])
         by_spread = by_spread.reshape(*self.means.shape, *by_spread.shape[2:])
         shared_axes = {"spherical": (-1,), "tied": (-3,)}.get(self.kind, ())
-        return {"means": by_mean.reshape(self.means.shape), "covariances": by_spread.sum(axis=shared_axes)}
-
-    def _full_gradient(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        by_mean, by_spread = np.zeros(self.centres.shape), np.zeros(self.spreads.shape)
-        for rows, seen in _patterns(values):
-            block = (slice(None), seen[:, None], seen)
-            precisions = np.linalg.inv(self.spreads[block])
-            pulls = np.einsum("cde,tce->tcd", precisions, values[rows][:, None, seen] - self.centres[:, seen])
-            by_mean[:, seen] += np.einsum("tc,tcd->cd", weights[rows], pulls)
-            outer = np.einsum("tc,tcd,tce->cde", weights[rows], pulls, pulls)
-            by_spread[block] += (outer - weights[rows].sum(axis=0)[:, None, None] * precisions) / 2
-        return by_mean, symmetric(by_spread)
+        found = {"means": by_mean.reshape(self.means.shape), "covariances": by_spread.sum(axis=shared_axes)}
+        return found if self.slopes is None else found | {"slopes": by_slope}
 
     def free_parameters(self) -> int:
         if self.is_full:

@@ -9,6 +9,7 @@ from ownimpl.core import validation
 from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, floats, x_ln_y
+from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import TINY_PARAMETER, ratio, slope
 from ownimpl.emissions.independent import IndependentFeatures, observed_mass
@@ -19,9 +20,9 @@ class Poisson(IndependentFeatures):
     """`rates[state][feature]`. A rate of 0 emits only zeros."""
 
     family = "poisson"
-    parameters = ("rates",)
+    parameters: ClassVar = {"rates": Domain.POSITIVE}
+    is_discrete = True
     has_outliers = True
-    domains: ClassVar = {"rates": "positive"}
 
     def __init__(self, rates: ArrayLike) -> None:
         self.rates = validation.non_negative("emission.rates", rates, ("states", "features"))
@@ -35,6 +36,12 @@ class Poisson(IndependentFeatures):
     def exact_feature_table(self, column: Floats, feature: int) -> Decimals:
         rates = decimals(self.rates[:, feature])
         return np.asarray(x_ln_y(decimals(column), rates) - rates - log_factorial(decimals(column)))
+
+    def feature_tails(self, column: Floats, feature: int) -> tuple[Floats, Floats]:
+        from scipy.special import gammainc, gammaincc
+
+        rates = self.rates[:, feature]
+        return np.where(column > 0, gammaincc(column, rates), 0.0), gammainc(column + 1, rates)
 
     def sample(self, states: Ints, rng: np.random.Generator) -> Values:
         return rng.poisson(self.rates[states])

@@ -38,7 +38,7 @@ class SequenceClassifier(Immutable):
 
     def _scores(self, batch: Batch) -> Logs:
         """(sequences, classes) log-likelihoods. Where even the best is an outlier's, all of its row are exact."""
-        seen = [(model.chain, model.evidence(batch)) for model in self.models]
+        seen = [(model.process, model.evidence(batch)) for model in self.models]
         scores = np.column_stack([log_likelihoods(*pair) for pair in seen])
         wild = np.abs(scores.max(axis=1)) > seen[0][1].limit * np.diff(batch.offsets)
         if not wild.any():

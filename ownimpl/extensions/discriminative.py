@@ -17,6 +17,8 @@ from ownimpl.extensions.classifier import SequenceClassifier
 from ownimpl.fast.batched import expected_counts
 from ownimpl.model import HMM
 from ownimpl.training.loop import Assessment, iterate
+from ownimpl.transitions.base import exits
+from ownimpl.transitions.process import Process
 
 _MOST_DOUBLINGS = 60
 
@@ -33,18 +35,20 @@ class _Contrast:
 
     def __init__(self, model: HMM, batch: Batch, log_posteriors: Floats, own: Bools) -> None:
         self.model, evidence = model, model.evidence(batch)
-        self.gain, _ = expected_counts(model.chain, evidence, np.where(own, -np.expm1(log_posteriors), 0.0))
-        self.loss, _ = expected_counts(model.chain, evidence, np.where(own, 0.0, np.exp(log_posteriors)))
+        self.gain, _ = expected_counts(model.process, evidence, np.where(own, -np.expm1(log_posteriors), 0.0))
+        self.loss, _ = expected_counts(model.process, evidence, np.where(own, 0.0, np.exp(log_posteriors)))
 
     @property
     def mass(self) -> float:
-        return float(sum(counts.start.sum() + counts.transition.sum() for counts in (self.gain, self.loss)))
+        return float(sum(counts.start.sum() + counts.moves.sum() for counts in (self.gain, self.loss)))
 
     def updated(self, damping: float) -> HMM:
-        chain = self.model.chain
-        start = _rows("start", self.gain.start - self.loss.start, chain.start, damping)
-        exits = _rows("transition", self.gain.exits(chain) - self.loss.exits(chain), chain.exits, damping)
-        return self.model.with_parameters(chain.with_exits(start, exits), self._emission(damping))
+        old, model = self.model.process, self.model
+        start = _rows("start", self.gain.start - self.loss.start, old.start, damping)
+        gain, loss = (exits(each.moves[0], None if old.end is None else each.end) for each in (self.gain, self.loss))
+        rows = _rows("transition", gain - loss, exits(model.transition, old.end), damping)
+        process = Process.checked(start, *old.transitions.placed({"transition": rows}))
+        return model.with_parameters(process, self._emission(damping))
 
     def _emission(self, damping: float) -> Emission:
         old = self.model.emission
@@ -88,6 +92,10 @@ class _Task:
         self.damping = None if damping is None else validation.amount("damping", damping)
         for index, model in enumerate(classifier.models):
             emission = model.emission
+            if not model.process.constant:
+                raise UnsupportedError(
+                    f"discriminative training is not supported for model {index}: its transitions change."
+                )
             if not (
                 isinstance(emission, Categorical)
                 or (isinstance(emission, Gaussian) and emission.covariance_type == "diag")

@@ -11,14 +11,17 @@ from ownimpl.core.batch import Batch, Sequences, Steps
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.priors import Rules
 from ownimpl.core.results import Decoding, Fit, Sample
+from ownimpl.core.timeline import Inputs
 from ownimpl.emissions.base import Emission, check_emission
 from ownimpl.emissions.evidence import Evidence
 from ownimpl.extensions.histories import Histories, HistoryEvidence
 from ownimpl.fast import batched
+from ownimpl.inference.sampling import Draws
 from ownimpl.training import baum_welch
 from ownimpl.training.loop import Assessment, iterate
 from ownimpl.training.supervised import emission_counts, read_paths
 from ownimpl.transitions.markov_chain import MarkovChain
+from ownimpl.transitions.process import Counts, maximise_rows
 
 
 class HigherOrderHMM(Immutable):
@@ -44,36 +47,48 @@ class HigherOrderHMM(Immutable):
     def _with(self, tables: Sequence[Floats], emission: Emission) -> Self:
         return type(self)(tables[0], list(tables[1:]), emission, states=self.states)
 
-    def _evidence(self, given: Steps | Batch, known_states: KnownStates) -> HistoryEvidence:
-        return HistoryEvidence(Evidence.of(self.emission, self.markov.names, given, known_states), self._histories)
+    def _evidence(self, given: Steps | Batch, known_states: KnownStates, inputs: Inputs) -> HistoryEvidence:
+        return HistoryEvidence(
+            Evidence.of(self.emission, self.markov.names, given, known_states, inputs), self._histories
+        )
 
-    def log_likelihood(self, sequence: Steps | Batch, *, known_states: KnownStates = None) -> Any:
-        scores = batched.log_likelihoods(self._histories.chain, self._evidence(sequence, known_states))
+    def log_likelihood(
+        self, sequence: Steps | Batch, *, known_states: KnownStates = None, inputs: Inputs = None
+    ) -> Any:
+        scores = batched.log_likelihoods(self._histories.process, self._evidence(sequence, known_states, inputs))
         return scores if isinstance(sequence, Batch) else float(scores[0])
 
-    def viterbi(self, sequence: Steps | Batch, *, known_states: KnownStates = None) -> Any:
-        evidence = self._evidence(sequence, known_states)
-        histories, scores = batched.best_paths(self._histories.chain, evidence)
+    def viterbi(self, sequence: Steps | Batch, *, known_states: KnownStates = None, inputs: Inputs = None) -> Any:
+        evidence = self._evidence(sequence, known_states, inputs)
+        histories, scores = batched.best_paths(self._histories.process, evidence)
         paths = evidence.batch.split(histories % self.markov.size)
         found = [Decoding(path, score, self.markov.names) for path, score in zip(paths, scores.tolist(), strict=True)]
         return found if isinstance(sequence, Batch) else found[0]
 
-    def posteriors(self, sequence: Steps | Batch, *, known_states: KnownStates = None) -> Any:
-        evidence = self._evidence(sequence, known_states)
-        rows = evidence.by_last_state(batched.posteriors(self._histories.chain, evidence))
+    def posteriors(self, sequence: Steps | Batch, *, known_states: KnownStates = None, inputs: Inputs = None) -> Any:
+        evidence = self._evidence(sequence, known_states, inputs)
+        rows = evidence.by_last_state(batched.posteriors(self._histories.process, evidence))
         return evidence.batch.split(rows) if isinstance(sequence, Batch) else rows
 
-    def sample(self, length: int, seed: Seed = None) -> Sample:
-        rng = np.random.default_rng(seed)
-        path = self.markov.sample(length, rng)
-        return Sample(self.emission.sample(path, rng), path, self.markov.names, self.emission.alphabet)
+    def sample(
+        self, length: int, seed: Seed = None, *, inputs: Inputs = None, given: ArrayLike | None = None
+    ) -> Sample:
+        rng, draws = np.random.default_rng(seed), Draws(self.emission, length, inputs, self.emission.input_count, given)
+        path = self.markov.sample(length - self.emission.lags, rng)
+        return Sample(draws.observations(path, rng), path, self.markov.names, self.emission.alphabet)
 
     def supervised(
-        self, sequences: Sequences, paths: Paths, pseudocount: float = 0.0, variance_floor: float | None = None
+        self,
+        sequences: Sequences,
+        paths: Paths,
+        pseudocount: float = 0.0,
+        variance_floor: ArrayLike | None = None,
+        *,
+        inputs: Inputs = None,
     ) -> Self:
         rules = Rules.checked(None, (), variance_floor, pseudocount)
-        evidence = Evidence.read(self.emission, self.markov.names, sequences)
-        baum_welch.check_rules(evidence, rules)
+        evidence = Evidence.read(self.emission, self.markov.names, sequences, None, inputs)
+        baum_welch.checked_rules([], self.emission, rules)
         path = read_paths(paths, self.markov.names, evidence.batch)
         markov = self.markov.supervised(evidence.batch.split(path), pseudocount)
         return self._with(markov.tables, baum_welch.maximise_emission(evidence, emission_counts(evidence, path), rules))
@@ -81,21 +96,26 @@ class HigherOrderHMM(Immutable):
     def _assess(self, training: baum_welch.BaumWelch) -> Assessment["HigherOrderHMM"]:
         evidence = HistoryEvidence(training.evidence.under(self.emission), self._histories)
 
-        def update(counts: batched.Counts) -> HigherOrderHMM:
+        def update(counts: Counts) -> HigherOrderHMM:
             parts = zip(self._histories.tables(counts), self.markov.tables, strict=True)
             tables = [
-                baum_welch.maximise_rows("transition" if memory else "start", used, old, training.rules)
+                maximise_rows("transition" if memory else "start", used, old, training.rules)
                 for memory, (used, old) in enumerate(parts)
             ]
             return self._with(tables, baum_welch.maximise_emission(evidence, counts.emission, training.rules))
 
-        return training.expect(self._histories.chain, evidence, update)
+        return training.expect(self._histories.process, evidence, update)
 
     def _training(
-        self, sequences: Sequences, weights: ArrayLike | None = None, known_states: KnownStates = None, **rules: Setting
+        self,
+        sequences: Sequences,
+        weights: ArrayLike | None = None,
+        known_states: KnownStates = None,
+        inputs: Inputs = None,
+        **rules: Setting,
     ) -> baum_welch.BaumWelch:
-        evidence = Evidence.read(self.emission, self.markov.names, sequences, known_states)
-        return baum_welch.BaumWelch(evidence, weights, Rules.checked(**rules))
+        evidence = Evidence.read(self.emission, self.markov.names, sequences, known_states, inputs)
+        return baum_welch.BaumWelch(self._histories.process, evidence, weights, Rules.checked(**rules))
 
     def em_step(self, sequences: Sequences, **options: Setting) -> "HigherOrderHMM":
         """One step of Baum-Welch, with the keywords of `HMM.em_step`."""

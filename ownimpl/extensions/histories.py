@@ -5,9 +5,9 @@ import numpy as np
 from ownimpl.core.arrays import Decimals, Floats, Ints, Statistics
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.evidence import Evidence
-from ownimpl.fast.batched import Counts
-from ownimpl.transitions.chain import Chain
+from ownimpl.transitions.constant import Constant
 from ownimpl.transitions.markov_chain import MarkovChain
+from ownimpl.transitions.process import Counts, Process
 
 MOST_HISTORIES = 6000
 
@@ -31,12 +31,12 @@ class Histories:
         start, transition = np.zeros(count), np.zeros((count, count))
         start[:size] = markov.start
         transition[self.moves] = np.concatenate([table.ravel() for table in markov.transitions])
-        self.chain = Chain(start, transition)
+        self.process = Process(start, Constant(transition))
 
     def tables(self, counts: Counts) -> list[Floats]:
         """Counts over histories, in the shapes of the chain's own tables."""
         size = self.markov.size
-        flat = [counts.start[:size], *np.split(counts.transition[self.moves], self.bounds[1:-1] * size)]
+        flat = [counts.start[:size], *np.split(counts.moves[0][self.moves], self.bounds[1:-1] * size)]
         return [part.reshape(table.shape) for part, table in zip(flat, self.markov.tables, strict=True)]
 
 
@@ -44,7 +44,7 @@ class HistoryEvidence(Evidence):
     """Each history emits as its last state does."""
 
     def __init__(self, plain: Evidence, histories: Histories) -> None:
-        super().__init__(plain.emission, histories.chain.size, plain.batch, plain.values, plain.allowed)
+        super().__init__(plain.emission, histories.process.size, plain.batch, plain.values, plain.allowed)
         self.plain = plain
 
     def densities(self, first: int = 0, stop: int | None = None) -> Densities:

@@ -11,6 +11,7 @@ from ownimpl.extensions.belief import Belief, Dirichlet
 from ownimpl.fast.batched import expected_counts
 from ownimpl.training.loop import Assessment, iterate
 from ownimpl.transitions.chain import Chain
+from ownimpl.transitions.process import Process
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,18 @@ def variational_step(prior: Belief, posterior: Belief, sequences: Sequences) -> 
     if prior.shapes != posterior.shapes:
         raise ValueError(f"the prior has shapes {prior.shapes}, but the posterior has {posterior.shapes}.")
     start, transition = Dirichlet(posterior.start), Dirichlet(posterior.transition)
-    chain = Chain.from_logs(start.expected_logs(), transition.expected_logs())
+    process = Process.of(Chain.from_logs(start.expected_logs(), transition.expected_logs()))
     emission = posterior.emission.expected_emission()
-    evidence = Evidence.read(emission, Names("state", chain.size, None), as_batch(sequences))
-    emission.check_trainable(evidence.batch, evidence.values)
-    counts, scores = expected_counts(chain, evidence)
+    evidence = Evidence.read(emission, Names("state", process.size, None), as_batch(sequences))
+    emission.refuse_partial_rows(evidence.batch, evidence.values, "variational Bayes on a partly missing row")
+    counts, scores = expected_counts(process, evidence)
     divergence = (
         start.divergence(Dirichlet(prior.start))
         + transition.divergence(Dirichlet(prior.transition))
         + posterior.emission.divergence(prior.emission)
     )
     updated = Belief(
-        prior.start + counts.start, prior.transition + counts.transition, **prior.emission.updated(counts.emission)
+        prior.start + counts.start, prior.transition + counts.moves[0], **prior.emission.updated(counts.emission)
     )
     return VariationalStep(updated, exact_sum(scores.tolist()) - divergence)
 

@@ -30,8 +30,10 @@ class Recursion:
             np.zeros(count),
         )
 
-    def advance(self, densities: SplitDensities, begin: int = 0) -> None:
+    def advance(self, densities: SplitDensities, begin: int = 0, piece: Chain | None = None) -> None:
+        """`piece` is the chain over just these steps, where the recursion's own does not reach them."""
         table, terms = densities
+        arcs = piece.arcs if piece else self.chain.arcs._replace(which=self.chain.arcs.which[begin:])
         if terms is not None and self.wholes is None:
             self.wholes = np.zeros((*self.logs.shape[:2], terms.shape[2]))
         elif self.wholes is not None:
@@ -40,7 +42,7 @@ class Recursion:
                 self.wholes = np.pad(self.wholes, [(0, 0), (0, 0), (0, terms.shape[2] - self.wholes.shape[2])])
         log_space.forward(
             self.chain.log_start,
-            *self.chain.arcs,
+            *arcs,
             table,
             terms,
             begin,
@@ -92,7 +94,7 @@ class Lattice(Recursion):
         ahead: int = 0,
         best_only: bool = False,
     ) -> Self:
-        """One sequence, with exact densities if it needs them, and followed by `ahead` missing steps.
+        """One sequence under its chain, with exact densities if it needs them, and followed by `ahead` missing steps.
 
         Rounding costs a path about 1e-16 of its log probability. So while no step surprises the forward pass, no
         path that matters has lost a digit. `table` is the sequence's densities as floats, if they are at hand.
@@ -104,9 +106,9 @@ class Lattice(Recursion):
             return rounded
         return cls(chain, evidence.split(first, table).extended(ahead), best_only)
 
-    def possible(self, sequence: int = 0) -> Self:
+    def possible(self, lags: int, sequence: int = 0) -> Self:
         if self.totals[0, 0] == -np.inf:
-            raise ImpossibleSequenceError(sequence, int(self.possible_steps[0]), len(self.logs))
+            raise ImpossibleSequenceError(sequence, lags + int(self.possible_steps[0]), lags + len(self.logs))
         return self
 
     def log_likelihood(self) -> Decimal:
@@ -124,7 +126,7 @@ class Lattice(Recursion):
 
     def predicted(self) -> Logs:
         """Row t is log P(observations up to t, state j at t + 1), less `scales[t]`."""
-        return self.moved(self.chain.moving, slice(-1))
+        return self.moved(self.chain.moving(0, len(self.logs) - 1), slice(-1))
 
     def scales(self) -> Floats:
         return running_sums(self.peaks)
@@ -134,7 +136,7 @@ class Lattice(Recursion):
 
     def origins(self, first: int, stop: int) -> Floats:
         """[t - first][i][j] = P(state i at t | state j at t + 1, observations up to t)."""
-        return shares(log_space.gaps(*self.chain.moving, *self._at(slice(first, stop))), axis=1)
+        return shares(log_space.gaps(*self.chain.moving(first, stop), *self._at(slice(first, stop))), axis=1)
 
     def final(self) -> Floats:
         """P(last state | all observations, and the end)."""

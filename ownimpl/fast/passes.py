@@ -13,12 +13,17 @@ from ownimpl.kernels import log_space, scaled, viterbi
 from ownimpl.kernels.panels import aligned
 from ownimpl.kernels.simd import LANES, padded
 from ownimpl.transitions.chain import Chain
+from ownimpl.transitions.process import Process
 
 
 class Pass:
-    def __init__(self, chain: Chain, evidence: Evidence, group: Group) -> None:
-        self.chain, self.evidence, self.group = chain, evidence, group
+    def __init__(self, process: Process, evidence: Evidence, group: Group) -> None:
+        self.process, self.evidence, self.group = process, evidence, group
         self.offsets, self.steps, self.count = group.offsets, group.stop - group.first, len(group.offsets) - 1
+        self.chain = self._chain(0, self.steps)
+
+    def _chain(self, begin: int, stop: int) -> Chain:
+        return self.process.over(self.evidence.timeline, self.group.first + begin, self.group.first + stop)
 
 
 class LogPass(Pass):
@@ -35,9 +40,9 @@ class LogPass(Pass):
         base = self.group.first
         for n in sequences.tolist():
             first, stop = self.offsets[n : n + 2].tolist()
-            densities = pruned(self.chain, self.evidence, base + first, base + stop, best_only)
-            lattice = Lattice(self.chain, densities, best_only)
-            yield n, slice(first, stop), lattice.possible(self.group.sequences.start + n)
+            chain = self._chain(first, stop)
+            lattice = Lattice(chain, pruned(chain, self.evidence, base + first, base + stop, best_only), best_only)
+            yield n, slice(first, stop), lattice.possible(self.evidence.batch.lags, self.group.sequences.start + n)
 
     def likelihoods(self) -> Floats:
         return _scores(self._forward(rows=2).totals)
@@ -46,19 +51,20 @@ class LogPass(Pass):
         rounded = self._forward(self.steps, best_only=True)
         log_space.trace_back(*self.chain.arcs, rounded.logs, None, self.offsets, path)
         for _, steps, exact in self._exactly(np.flatnonzero(rounded.surprises > self.evidence.limit), best_only=True):
-            log_space.trace_back(*self.chain.arcs, exact.logs, exact.wholes, exact.offsets, path[steps])
+            log_space.trace_back(*exact.chain.arcs, exact.logs, exact.wholes, exact.offsets, path[steps])
         return _scores(rounded.totals)
 
     def smooth(self, weights: Floats, posteriors: Floats, moves: Floats | None) -> Floats:
+        """`moves` has a table for each matrix of the group's chain."""
         arcs, rounded = self.chain.arcs, self._forward(self.steps)
-        uses, surprised = np.zeros(len(arcs.source)), rounded.surprises > self.evidence.limit
+        uses, surprised = np.zeros(arcs.log_weights.shape), rounded.surprises > self.evidence.limit
         log_space.smooth(*arcs, rounded.logs, None, self.offsets, weights * ~surprised, posteriors, uses)
         for n, steps, exact in self._exactly(np.flatnonzero(surprised & (weights > 0))):
-            weight = weights[n : n + 1]
-            log_space.smooth(*arcs, exact.logs, exact.wholes, exact.offsets, weight, posteriors[steps], uses)
+            own, weight = arcs._replace(which=arcs.which[steps]), weights[n : n + 1]
+            log_space.smooth(*own, exact.logs, exact.wholes, exact.offsets, weight, posteriors[steps], uses)
         if moves is not None:
-            inner = arcs.first[-2]
-            moves[arcs.source[:inner], np.arange(self.chain.size).repeat(np.diff(arcs.first[:-1]))] += uses[:inner]
+            inner, targets = arcs.first[-2], np.arange(self.chain.size).repeat(np.diff(arcs.first[:-1]))
+            moves[:, arcs.source[:inner], targets] += uses[:, :inner]
         return _scores(rounded.totals)
 
 
@@ -69,9 +75,9 @@ def _scores(totals: Floats) -> Floats:
 class FastPass(Pass):
     """The same three operations, through the vector kernels."""
 
-    def __init__(self, chain: Chain, evidence: Evidence, group: Group) -> None:
-        super().__init__(chain, evidence, group)
-        self.width, self.needs_logs = padded(chain.size), np.zeros(self.count, dtype=np.bool_)
+    def __init__(self, process: Process, evidence: Evidence, group: Group) -> None:
+        super().__init__(process, evidence, group)
+        self.width, self.needs_logs = padded(process.size), np.zeros(self.count, dtype=np.bool_)
         self.padded_width = self.width if self.width > LANES else None
         self.totals = np.zeros((self.count, 2))
         self.progress = (self.offsets, self.totals, self.needs_logs, np.empty(self.width), np.empty(self.width))
@@ -97,18 +103,23 @@ class FastPass(Pass):
         for first, stop in (
             np.flatnonzero(np.diff(self.needs_logs, prepend=False, append=False)).reshape(-1, 2).tolist()
         ):
-            exact = LogPass(self.chain, self.evidence, self.evidence.group(base + first, base + stop))
+            exact = LogPass(self.process, self.evidence, self.evidence.group(base + first, base + stop))
             yield exact, slice(first, stop), slice(self.offsets[first], self.offsets[stop])
 
+    def _piece(self, begin: int, stop: int, is_kept: bool) -> tuple[Chain, Ints]:
+        """A chain that reaches one step past a block, and its `which` from the block's first step."""
+        if is_kept or stop - begin == self.steps:
+            return self.chain, self.chain.which[begin:]
+        piece = self._chain(begin, min(stop + 1, self.steps))
+        return piece, piece.which
+
     def _forward(self, predicted: Floats, filtered: Floats) -> None:
-        chain = self.chain
         for densities, begin, stop in self._blocks(odds=len(filtered) > 0):
             lifted, peaks = aligned(len(densities.table), self.width), np.empty(len(densities.table))
             scaled.exponentiate(densities.table, lifted, peaks)
-            block = (lifted, densities.rows, begin, stop)
-            scaled.forward(
-                chain.onward, chain.edges, block, peaks, self.progress, predicted, filtered, self.padded_width
-            )
+            block, (chain, which) = (lifted, densities.rows, begin, stop), self._piece(begin, stop, len(filtered) > 0)
+            moves = chain.onward, chain.stack, which
+            scaled.forward(*moves, chain.edges, block, peaks, self.progress, predicted, filtered, self.padded_width)
             if self.needs_logs[-1]:
                 break
 
@@ -120,14 +131,16 @@ class FastPass(Pass):
         return scores
 
     def decode(self, path: Ints) -> Floats:
-        chain = self.chain
-        if chain.size > viterbi.MOST_STATES:
-            return LogPass(chain, self.evidence, self.group).decode(path)
+        if self.process.size > viterbi.MOST_STATES:
+            return LogPass(self.process, self.evidence, self.group).decode(path)
         came_from = np.empty((self.steps, self.width), dtype=np.uint16)
         for densities, begin, stop in self._blocks(odds=True):
             block, limit = (densities.table, densities.rows, begin, stop), self.evidence.limit
+            chain, which = self._piece(begin, stop, False)
             viterbi.decode(
                 chain.log_onward,
+                chain.log_stack,
+                which,
                 chain.log_start,
                 chain.log_end,
                 block,
@@ -147,15 +160,19 @@ class FastPass(Pass):
         predicted, filtered = aligned(self.steps, self.width), aligned(self.steps, self.width)
         self._forward(predicted, filtered)
         if np.count_nonzero(self.needs_logs) < self.count:
+            back = chain.backward, chain.stack, chain.which
             scaled.smooth(
-                chain.backward, chain.edges, self.progress, weights, predicted, filtered, posteriors, self.padded_width
+                *back, chain.edges, self.progress, weights, predicted, filtered, posteriors, self.padded_width
             )
-            if moves is not None:
+            if moves is not None and chain.stack is not None:
+                scaled.count_moves_by_matrix(filtered, predicted, chain.stack, chain.which, moves)
+            elif moves is not None:
                 sums = np.zeros((self.width, self.width))
                 scaled.count_moves(filtered, predicted, sums)
-                moves += sums[:size, :size] * chain.transition / scaled.HEADROOM
+                moves += sums[:size, :size] * chain.matrices / scaled.HEADROOM
         del predicted, filtered
         scores = _scores(self.totals)
         for exact, sequences, steps in self._in_log_space():
-            scores[sequences] = exact.smooth(weights[sequences], posteriors[steps], moves)
+            own = moves[steps] if moves is not None and chain.has_matrix_a_step else moves
+            scores[sequences] = exact.smooth(weights[sequences], posteriors[steps], own)
         return scores

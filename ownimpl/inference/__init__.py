@@ -5,14 +5,14 @@ from typing import Protocol, Self
 from ownimpl.core.batch import Sequences
 from ownimpl.emissions.base import Emission
 from ownimpl.emissions.evidence import Evidence
-from ownimpl.transitions.chain import Chain
+from ownimpl.transitions.process import Process
 
 
 class ModelLike(Protocol):
     """All that inference and training know of the model class."""
 
-    chain: Chain
+    process: Process
     emission: Emission
 
     def evidence(self, sequences: Sequences) -> Evidence: ...
-    def with_parameters(self, chain: Chain, emission: Emission) -> Self: ...
+    def with_parameters(self, process: Process, emission: Emission) -> Self: ...

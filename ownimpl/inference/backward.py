@@ -14,6 +14,6 @@ def backward(chain: Chain, log_densities: Floats) -> tuple[Floats, Floats]:
     rows, scales = np.empty(log_densities.shape), np.zeros(best.shape)
     rows[-1] = chain.log_end
     for t in range(len(rows) - 2, -1, -1):
-        row = log_sum(chain.log_transition + (log_densities[t + 1] - best[t + 1] + rows[t + 1]), axis=1)
+        row = log_sum(chain.log_into(t + 1) + (log_densities[t + 1] - best[t + 1] + rows[t + 1]), axis=1)
         rows[t], scales[t] = row - peak(row), peak(row) + best[t + 1]
     return rows, running_sums(scales[::-1].flatten())[::-1]

@@ -11,7 +11,7 @@ MOST_PATHS = 10_000_000
 
 def path_log_probability(chain: Chain, log_densities: Floats, path: Ints) -> float:
     """log P(path, observations)."""
-    moves = chain.log_transition[path[:-1], path[1:]]
+    moves = chain.log_matrices[chain.matrix_at(np.arange(1, len(path))), path[:-1], path[1:]]
     emissions = log_densities[np.arange(len(path)), path]
     return exact_sum([chain.log_start[path[0]], *moves, *emissions, chain.log_end[path[-1]]])
 
@@ -28,6 +28,6 @@ def enumerated_log_likelihood(chain: Chain, log_densities: Floats) -> float:
     # One score for each path so far; the column is the path's last state.
     scores = (chain.log_start + log_densities[0])[None, :]
     with np.errstate(over="ignore"):
-        for density in log_densities[1:]:
-            scores = (scores[:, :, None] + (chain.log_transition + density)).reshape(-1, chain.size)
+        for t, density in enumerate(log_densities[1:], 1):
+            scores = (scores[:, :, None] + (chain.log_into(t) + density)).reshape(-1, chain.size)
     return float(log_sum((scores + chain.log_end).ravel()))

@@ -16,9 +16,8 @@ def forward(chain: Chain, log_densities: Floats) -> tuple[Floats, Floats]:
     """
     best = peak(log_densities)
     rows, scales = np.empty(log_densities.shape), np.empty(best.shape)
-    predicted = chain.log_start
     for t, density in enumerate(log_densities - best):
+        predicted = log_sum(rows[t - 1][:, None] + chain.log_into(t), axis=0) if t else chain.log_start
         scales[t] = peak(predicted + density)
         rows[t] = predicted + density - scales[t]
-        predicted = log_sum(rows[t][:, None] + chain.log_transition, axis=0)
     return rows, running_sums((best + scales).ravel())

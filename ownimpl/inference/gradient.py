@@ -13,12 +13,12 @@ from ownimpl.fast.lattice import Lattice, reversed_lattice
 class Slopes(NamedTuple):
     """Each is the posterior weight of the paths through one factor, with that factor left out.
 
-    No parameter is divided by, so they hold at zero. `transition` is filled only in rows with a tiny entry: the
+    No parameter is divided by, so they hold at zero. `moves` is filled only in rows with a tiny entry: the
     others are more accurately an expected count over the parameter.
     """
 
     start: Floats
-    transition: Floats
+    moves: Floats
     end: Floats
     log_by_density: Logs
 
@@ -32,10 +32,10 @@ def slopes(ahead: Lattice) -> Slopes:
 
     with precision():
         arrival = density_and_beta - log_sum(predicted + density_and_beta)[:, None]
-        transition = np.zeros((chain.size, chain.size))
-        for state in np.flatnonzero((chain.transition < TINY_PARAMETER).any(axis=1)):
-            transition[state] = np.exp(floats(alpha[:-1, state, None] + arrival[1:])).sum(axis=0)
+        moves, matrices = np.zeros(chain.matrices.shape), chain.matrix_at(np.arange(1, len(alpha)))
+        for state in np.flatnonzero((chain.matrices < TINY_PARAMETER).any(axis=(0, 2))):
+            np.add.at(moves[:, state], matrices, np.exp(floats(alpha[:-1, state, None] + arrival[1:])))
         normaliser = log_sum(alpha + beta)[:, None]
         end = np.exp(floats(alpha[-1] - normaliser[-1]))
         by_density = predicted + beta - normaliser - like(alpha, ahead.peaks)[:, None]
-    return Slopes(np.exp(floats(arrival[0])), transition, end, by_density)
+    return Slopes(np.exp(floats(arrival[0])), moves, end, by_density)

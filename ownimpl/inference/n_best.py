@@ -28,19 +28,19 @@ def n_best(chain: Chain, evidence: Evidence, n: int) -> list[tuple[Ints, float]]
             paths = _ranked(chain, exact, n)
         scores = [path_log_probability(chain, table, path) for path in paths]
     if not paths:
-        Lattice.of(chain, evidence).possible()
+        Lattice.of(chain, evidence).possible(evidence.batch.lags)
     # Rounding must not make a later path's score the higher.
     return list(zip(paths, accumulate(scores, min), strict=True))[:n]
 
 
 def _ranked(chain: Chain, log_densities: Logs, n: int) -> list[Ints]:
     relative = log_densities - peak(log_densities)
-    start, transition, end = (like(relative, logs) for logs in (chain.log_start, chain.log_transition, chain.log_end))
+    start, matrices, end = (like(relative, logs) for logs in (chain.log_start, chain.log_matrices, chain.log_end))
     # The surviving partial paths: the last state and score of each, and for each step where each came from.
     states, scores = np.arange(chain.size), start + relative[0]
     history = [(states, states)]
-    for density in relative[1:]:
-        candidates = (scores - peak(scores)) + transition[states].T
+    for t, density in enumerate(relative[1:], 1):
+        candidates = (scores - peak(scores)) + matrices[chain.matrix_at(t)][states].T
         ranked = np.argsort(-candidates, axis=1, kind="stable")[:, :n]
         extended = np.take_along_axis(candidates, ranked, axis=1) + density[:, None]
         states, rank = np.nonzero(extended > -np.inf)

@@ -19,7 +19,7 @@ def smooth(chain: Chain, log_densities: Floats) -> tuple[Floats, Floats]:
     xi = np.empty((len(gamma) - 1, chain.size, chain.size))
     gamma[-1] = shares(log_alpha[-1] + chain.log_end)
     for t in range(len(gamma) - 2, -1, -1):
-        came_from = shares(log_alpha[t][:, None] + chain.log_transition, axis=0)
+        came_from = shares(log_alpha[t][:, None] + chain.log_into(t + 1), axis=0)
         xi[t] = came_from * gamma[t + 1]
         gamma[t] = xi[t].sum(axis=1)
     return gamma, xi

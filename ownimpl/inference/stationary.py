@@ -1,26 +1,36 @@
 """The stationary distribution, by the elimination of Grassmann, Taksar and Heyman."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ownimpl.core.arrays import Floats, Ints
+from ownimpl.core.arrays import Bools, Floats, Ints
+from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.probability import log_sum, shares
-from ownimpl.transitions.chain import Chain
+from ownimpl.core.timeline import Timeline, read_inputs, require_inputs
+from ownimpl.transitions.process import Process
 
 
-def stationary(chain: Chain) -> Floats:
+def stationary(process: Process, inputs: ArrayLike | None) -> Floats:
+    count = process.transitions.input_count
+    if not (process.constant or (count and inputs is not None)):
+        remedy = " Pass one row as inputs=, for the distribution if those inputs held for ever." if count else ""
+        raise UnsupportedError(f"transitions that change from step to step have no stationary distribution.{remedy}")
+    row = read_inputs(None if inputs is None else [np.reshape(inputs, (1, -1))], [1])
+    require_inputs(row, count)
+    chain = process.over(Timeline(np.array([0, 1]), 0, row), 0, 1)
     if chain.end is not None:
         raise ValueError("a model with end probabilities has no stationary distribution: its sequences stop.")
-    recurrent = _only_closed_class(chain.transition)
+    recurrent = _only_closed_class(chain.log_matrices[0] > -np.inf)
     distribution = np.zeros(chain.size)
-    distribution[recurrent] = _eliminate(chain.log_transition[np.ix_(recurrent, recurrent)])
+    distribution[recurrent] = _eliminate(chain.log_matrices[0][np.ix_(recurrent, recurrent)])
     return distribution
 
 
-def _only_closed_class(transition: Floats) -> Ints:
+def _only_closed_class(allowed: Bools) -> Ints:
     from scipy.sparse.csgraph import connected_components
 
-    _, classes = connected_components(transition > 0, connection="strong")
-    source, target = np.nonzero(transition)
+    _, classes = connected_components(allowed, connection="strong")
+    source, target = np.nonzero(allowed)
     closed = np.setdiff1d(classes, classes[source[classes[source] != classes[target]]])
     if len(closed) > 1:
         one, other = sorted(int(np.argmax(classes == label)) for label in closed[:2])

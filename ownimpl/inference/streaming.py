@@ -1,15 +1,22 @@
 """Filtering one observation at a time, in constant memory."""
 
+import re
+from collections import deque
+from copy import copy
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ownimpl.core.arrays import Floats, Values
 from ownimpl.core.batch import Batch, Steps
 from ownimpl.core.errors import ImpossibleSequenceError
 from ownimpl.core.probability import shares
+from ownimpl.core.timeline import Timeline
 from ownimpl.emissions.densities import SplitDensities
 from ownimpl.emissions.evidence import Evidence
 from ownimpl.fast.lattice import Recursion
 from ownimpl.inference import ModelLike
+from ownimpl.transitions.chain import Chain
 
 _PROBED_STEPS = 32
 _LONGEST_LAG = 10_000
@@ -24,40 +31,58 @@ class Stream:
     """
 
     def __init__(self, model: ModelLike) -> None:
-        self._model, unending = model, np.array([0, np.iinfo(np.int64).max])
-        self._rounded, self._exact = (Recursion(model.chain, unending, rows=2) for _ in range(2))
-        self._pending: list[tuple[Values, Floats]] = []
+        self._model, self._lags, unending = model, model.emission.lags, np.array([0, np.iinfo(np.int64).max])
+        chain = self._piece(0, np.zeros((1, model.process.transitions.input_count)))
+        self._rounded, self._exact = (Recursion(chain, unending, rows=2) for _ in range(2))
+        self._pending: list[tuple[Values, Floats, Floats]] = []
         self._opening: list[Values] = []
-        self.steps = 0
+        self._recent: deque[Steps] = deque(maxlen=self._lags)
+        self._taken = 0  # steps with a state
+
+    @property
+    def steps(self) -> int:
+        return self._taken + len(self._recent)
 
     @property
     def log_likelihood(self) -> float:
         """log P(the observations so far), with no end event."""
-        return self._score(self._rounded) if self.steps else 0.0
+        return self._score(self._rounded) if self._taken else 0.0
 
-    def update(self, observation: Steps) -> Floats:
-        """(K,): P(state now | the observations so far). `None` is a missing observation."""
+    def _piece(self, first: int, inputs: Floats) -> Chain:
+        return self._model.process.over(
+            Timeline(np.array([0, len(inputs)]), self._lags + first, inputs), 0, len(inputs)
+        )
+
+    def update(self, observation: Steps, inputs: ArrayLike | None = None) -> Floats | None:
+        """(K,): P(state now | the observations so far), or None at a given step. A missing observation is `None`."""
+        window = [*self._recent, *[observation] * (self._lags + 1 - len(self._recent))]
         try:
-            evidence = self._model.evidence(Batch.of_one([observation]))
+            rows = None if inputs is None else np.tile(inputs, (len(window), 1))
+            evidence = self._model.evidence(Batch.of_one(window, rows))
         except ValueError as error:
-            error.args = (str(error).replace("sequence 0, step 0", f"step {self.steps} of the stream"),)
+            error.args = (re.sub(r"sequence 0(, step \d+)?", f"step {self.steps} of the stream", str(error)),)
             raise
+        if len(self._recent) < self._lags:
+            self._recent.append(copy(observation))
+            return None
         self._require_independent_steps(evidence)
         # Where every state can follow every other, one that is far behind can never matter again.
         if len(self._pending) == _MOST_PENDING:
-            self._catch_up(evidence, exactly=not self._model.chain.is_dense)
-        table = evidence.table()
-        self._rounded.advance(SplitDensities(table), self.steps)
+            constant = self._model.process.constant
+            self._catch_up(evidence, exactly=not (constant and constant.is_dense))
+        table, piece = evidence.table(), self._piece(self._taken, evidence.batch.inputs)
+        self._rounded.advance(SplitDensities(table), self._taken, piece)
         if self._rounded.surprises[0] > evidence.limit:
-            self._take_exactly(evidence, table)
+            self._take_exactly(evidence, table, piece)
         else:
-            self._pending.append((evidence.values, table))
-            self.steps += 1
+            self._pending.append((evidence.values, table, evidence.batch.inputs))
+            self._taken += 1
+        self._recent.append(copy(observation))
         return shares(self._rounded.relative(self._latest)[0])
 
     @property
     def _latest(self) -> slice:
-        return slice(0, 1) if self.steps % 2 else slice(1, 2)
+        return slice(0, 1) if self._taken % 2 else slice(1, 2)
 
     def _score(self, forward: Recursion) -> float:
         return float(forward.totals.sum()) + float(forward.moved(forward.chain.gathering, self._latest)[0, 0])
@@ -65,24 +90,29 @@ class Stream:
     def _catch_up(self, like: Evidence, exactly: bool = True) -> None:
         if not self._pending:
             return
-        rows, tables = zip(*self._pending, strict=True)
-        values, table = np.concatenate(np.broadcast_arrays(*rows)), np.concatenate(tables)
+        rows, tables, inputs = zip(*self._pending, strict=True)
+        values, table, first = (
+            np.concatenate(np.broadcast_arrays(*rows)),
+            np.concatenate(tables),
+            self._taken - len(rows),
+        )
         pending = Evidence(like.emission, like.size, like.batch, values, None)
-        self._exact.advance(pending.split(0, table) if exactly else SplitDensities(table), self.steps - len(table))
+        densities = pending.split(0, table) if exactly else SplitDensities(table)
+        self._exact.advance(densities, first, self._piece(first, np.concatenate(inputs)))
         self._pending.clear()
 
-    def _take_exactly(self, evidence: Evidence, table: Floats) -> None:
+    def _take_exactly(self, evidence: Evidence, table: Floats, piece: Chain) -> None:
         self._catch_up(evidence)
         exact, rounded, totals = self._exact, self._rounded, self._exact.totals.copy()
-        exact.advance(evidence.split(0, table), self.steps)
-        possible = exact.possible_steps[0] > self.steps
+        exact.advance(evidence.split(0, table), self._taken, piece)
+        possible = exact.possible_steps[0] > self._taken
         if possible:
-            self.steps += 1
+            self._taken += 1
         else:
             exact.totals = totals
         # The pass in floats goes on from the exact one.
         rounded.surprises[0] = rounded.totals[0] = 0.0
-        if self.steps:
+        if self._taken:
             row = exact.relative(self._latest)
             rounded.logs[self._latest] = np.dstack([row, np.zeros(row.shape)])
             rounded.totals[0, 0] = self._score(exact) - self._score(rounded)

@@ -13,7 +13,7 @@ def viterbi(chain: Chain, log_densities: Floats) -> Ints:
     came_from = np.zeros(relative.shape, dtype=np.int64)
     scores = chain.log_start + relative[0]
     for t in range(1, len(relative)):
-        candidates = (scores - peak(scores))[:, None] + chain.log_transition
+        candidates = (scores - peak(scores))[:, None] + chain.log_into(t)
         came_from[t] = candidates.argmax(axis=0)
         scores = candidates.max(axis=0) + relative[t]
     path = np.empty(len(relative), dtype=np.int64)

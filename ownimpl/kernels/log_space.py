@@ -4,7 +4,7 @@ Each log is two floats, high + low, so a state that falls far behind has its dig
 it also has a part in `wholes`; that is None otherwise, and the compiler removes it. These kernels take every input
 that the faster ones hand over.
 
-`first`, `source` and `log_weight` are a chain's `Arcs`. `logs` is (rows, K, 2).
+`first`, `source`, `log_weights` and `which` are a chain's `Arcs`. `logs` is (rows, K, 2).
 """
 
 import math
@@ -23,6 +23,13 @@ _UNDERFLOW = -746.0
 
 Flow = tuple[int, float, float]
 """The state that an arc leaves, or -1 for no arc; and high and low of the log of the mass that it carries."""
+
+
+@inlined
+def _matrix(which: Ints, step: int) -> int:
+    """The last step has no move out of it, and takes any matrix: they all hold the arcs into the end."""
+    matrix: int = which[step] if step < len(which) else 0
+    return matrix
 
 
 @inlined
@@ -83,7 +90,8 @@ def forward(
     log_start: Floats,
     first: Ints,
     source: Ints,
-    log_weight: Floats,
+    log_weights: Floats,
+    which: Ints,
     table: Floats,
     table_wholes: Floats | None,
     begin: int,
@@ -96,7 +104,7 @@ def forward(
     surprises: Floats,
     best_only: bool,
 ) -> None:
-    """Advance through the steps `begin`, `begin` + 1, ... whose log densities are the rows of `table`.
+    """Advance through the steps `begin`, `begin` + 1, ... which the rows of `table` and of `which` belong to.
 
     `logs[t % len(logs)]` receives log alpha less its whole part and the sum of `peaks` so far; two rows of each are
     enough for a likelihood. For sequence n, `totals[n]` gathers the log-likelihood less its whole part,
@@ -106,7 +114,7 @@ def forward(
     size, n = len(log_start), sequence_at(offsets, begin)
     now = (begin + len(logs) - 1) % len(logs)
     for row in range(len(table)):
-        t, before = begin + row, now
+        t, before, log_weight = begin + row, now, log_weights[_matrix(which, row)]
         now = now + 1 if now + 1 < len(logs) else 0
         at, peak, starting = 2 * size * now, -np.inf, t == offsets[n]
         for j in range(size):
@@ -137,10 +145,13 @@ def forward(
 
 
 @kernel
-def predict(first: Ints, source: Ints, log_weight: Floats, logs: Floats, wholes: Floats | None) -> tuple[Floats, Ints]:
+def predict(
+    first: Ints, source: Ints, log_weights: Floats, which: Ints, logs: Floats, wholes: Floats | None
+) -> tuple[Floats, Ints]:
     """Each row of `logs` moved along the arcs; and for each result, the state whose whole part it has."""
     moved, leaders = np.empty((len(logs), len(first) - 1)), np.empty((len(logs), len(first) - 1), dtype=np.int64)
     for t in range(len(logs)):
+        log_weight = log_weights[_matrix(which, t)]
         for j in range(len(first) - 1):
             leaders[t, j], high, low = _inflow(logs, wholes, t, source, log_weight, first[j], first[j + 1], False)
             moved[t, j] = high + low
@@ -148,27 +159,36 @@ def predict(first: Ints, source: Ints, log_weight: Floats, logs: Floats, wholes:
 
 
 @kernel
-def gaps(first: Ints, source: Ints, log_weight: Floats, logs: Floats, wholes: Floats | None) -> Floats:
+def gaps(first: Ints, source: Ints, log_weights: Floats, which: Ints, logs: Floats, wholes: Floats | None) -> Floats:
     """[t][i][j]: the log of the mass on the arc from i to j, over that on the leading arc into j."""
     behind = np.full((len(logs), logs.shape[1], len(first) - 1), -np.inf)
     for t in range(len(logs)):
+        log_weight = log_weights[_matrix(which, t)]
         for j in range(len(first) - 1):
             leader = _leader(logs, wholes, t, source, log_weight, first[j], first[j + 1])
             for arc in range(first[j], first[j + 1]):
                 flow = _carried(logs, t, source, log_weight, arc)
-                if flow[1] > -np.inf:
+                if flow[1] + flow[2] > -np.inf:
                     behind[t, flow[0], j] = _gap(flow, leader, wholes, t)
     return behind
 
 
 @loop_kernel
 def trace_back(
-    first: Ints, source: Ints, log_weight: Floats, logs: Floats, wholes: Floats | None, offsets: Ints, path: Ints
+    first: Ints,
+    source: Ints,
+    log_weights: Floats,
+    which: Ints,
+    logs: Floats,
+    wholes: Floats | None,
+    offsets: Ints,
+    path: Ints,
 ) -> None:
     """The path of an impossible sequence means nothing."""
     for n in range(len(offsets) - 1):
         state: int = logs.shape[1]
         for t in range(offsets[n + 1] - 1, offsets[n] - 1, -1):
+            log_weight = log_weights[_matrix(which, t + 1)]
             state = max(_leader(logs, wholes, t, source, log_weight, first[state], first[state + 1])[0], 0)
             path[t] = state
 
@@ -208,7 +228,8 @@ def _carry_back(
 def smooth(
     first: Ints,
     source: Ints,
-    log_weight: Floats,
+    log_weights: Floats,
+    which: Ints,
     logs: Floats,
     wholes: Floats | None,
     offsets: Ints,
@@ -216,7 +237,7 @@ def smooth(
     posteriors: Floats,
     uses: Floats,
 ) -> None:
-    """Fill `posteriors` and add each arc's expected count to `uses`, each sequence times its weight."""
+    """Fill `posteriors` and add the arcs' expected counts to `uses`, by matrix; each sequence times its weight."""
     size = logs.shape[1]
     sent, recent = np.empty(size), np.zeros(len(source))
     for n in range(len(offsets) - 1):
@@ -226,6 +247,8 @@ def smooth(
                 posteriors[t, i] = 0.0
             if weights[n] == 0:
                 continue
+            matrix = _matrix(which, t + 1)
+            log_weight = log_weights[matrix]
             for j in range(size if t == last else 0, size + 1 if t == last else size):
                 mass = weights[n] if t == last else item(posteriors, (t + 1) * size + j)
                 if mass > 0:
@@ -238,6 +261,7 @@ def smooth(
                 total += posteriors[t, i]
             for i in range(size if total > 0 else 0):
                 posteriors[t, i] *= weights[n] / total
-            if t % 1024 == 0 or t == offsets[n]:  # Summing in two stages keeps the digits of long sequences.
+            # Summing in two stages keeps the digits of long sequences.
+            if t % 1024 == 0 or t == offsets[n] or len(which):
                 for arc in range(len(source)):
-                    uses[arc], recent[arc] = uses[arc] + recent[arc], 0.0
+                    uses[matrix, arc], recent[arc] = uses[matrix, arc] + recent[arc], 0.0

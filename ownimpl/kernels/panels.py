@@ -4,7 +4,7 @@ import numpy as np
 
 from ownimpl.core.arrays import Bools, Floats, Ints
 from ownimpl.kernels.compiler import inlined
-from ownimpl.kernels.simd import LANES, item, load, multiply_add, padded, splat, store
+from ownimpl.kernels.simd import LANES, item, load, multiply_add, padded, set_item, splat, store, total
 
 WIDE = 4 * LANES  # Four independent sums keep the multiplier busy.
 
@@ -81,3 +81,25 @@ def multiply(bounds: Ints, sources: Ints, entries: Floats, row: Floats, width: i
             a = multiply_add(splat(item(row, sources[np.uint64(k)])), load(entries, at), a)
             at += LANES
         store(out, wide * WIDE + (strip - wide) * LANES, a)
+
+
+@inlined
+def multiply_whole(stack: Floats, matrix: int, row: Floats, width: int, out: Floats) -> None:
+    """out = row @ stack[matrix], where the stack is (matrices, K, width)."""
+    size = stack.shape[1]
+    for j in range(0, width, LANES):
+        sums = splat(0.0)
+        for i in range(size):
+            sums = multiply_add(splat(item(row, i)), load(stack, (matrix * size + i) * width + j), sums)
+        store(out, j, sums)
+
+
+@inlined
+def multiply_back(stack: Floats, matrix: int, column: Floats, width: int, out: Floats) -> None:
+    """out = stack[matrix] @ column. The padding of `out` is left as it is."""
+    size = stack.shape[1]
+    for i in range(size):
+        sums = splat(0.0)
+        for j in range(0, width, LANES):
+            sums = multiply_add(load(column, j), load(stack, (matrix * size + i) * width + j), sums)
+        set_item(out, i, total(sums))

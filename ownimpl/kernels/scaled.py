@@ -11,10 +11,10 @@ import math
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.core.arrays import Floats, Ints
 from ownimpl.kernels.compensated import add
 from ownimpl.kernels.compiler import inlined, loop_kernel
-from ownimpl.kernels.panels import Panels, multiply
+from ownimpl.kernels.panels import Panels, multiply, multiply_back, multiply_whole
 from ownimpl.kernels.rows import Block, Progress, load_some, row_of, sequence_at, store_some
 from ownimpl.kernels.simd import (
     LANES,
@@ -39,16 +39,16 @@ LEAST_EXACT_WEIGHT = 1e-30
 HEADROOM = 2.0**300
 """Filtered probabilities are stored times this: one of 1e-350 can still become a posterior of 1e-290."""
 
-_FURTHEST_BEHIND = -1000.0
+FURTHEST_BEHIND = -1000.0
 _LIFT = 700
-_UNLIFT = 2.0**-_LIFT
+UNLIFT = 2.0**-_LIFT
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # The first times a small integer is exact.
 _ROUNDER = 1.5 * 2.0**52 + 1023 + _LIFT  # Adding this leaves a biased, lifted exponent in the lowest bits.
 _TAYLOR = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in range(12, 0, -2))
 
 
 @inlined
-def _lifted_exp(x: Lanes) -> Lanes:
+def lifted_exp(x: Lanes) -> Lanes:
     """exp(x) * 2^700 for -1000 <= x <= 0, to the last digit or so."""
     rounded = multiply_add(x, splat(1 / math.log(2)), splat(_ROUNDER))
     halvings = splat(_ROUNDER) - rounded
@@ -71,13 +71,15 @@ def exponentiate(table: Floats, scaled: Floats, peaks: Floats) -> None:
             store(scaled, row * width + j, load_some(table, row * size + j, size - j, -np.inf) - splat(peak))
     for at in range(0, scaled.size, LANES):
         behind = load(scaled, at)
-        lifted = _lifted_exp(maximum(behind, splat(_FURTHEST_BEHIND)))
+        lifted = lifted_exp(maximum(behind, splat(FURTHEST_BEHIND)))
         store(scaled, at, where_greater(behind, splat(-np.inf), lifted, splat(0.0)))
 
 
 @loop_kernel
 def forward(
     panels: Panels,
+    stack: Floats | None,
+    which: Ints,
     edges: Floats,
     block: Block,
     peaks: Floats,
@@ -88,6 +90,7 @@ def forward(
 ) -> None:
     """Advance through a block, adding to each sequence's log-likelihood.
 
+    The moves are `panels` or, if there is a stack, `stack[which[t - begin]]` into step t.
     `edges` is `Chain.edges`. `predicted` and `filtered` get a row a step; if `filtered` has no rows, one row of
     `predicted` carries the state from block to block.
     `padded_width` is the padded number of states, or None if that is LANES: the compiler then removes short loops.
@@ -117,7 +120,10 @@ def forward(
                 for j in range(0, width, LANES):
                     store(filtered, t * stride + j, load(alpha, j) * (shrink * splat(HEADROOM)))
             if t < last:
-                multiply(bounds, sources, entries, alpha, width, t, moved)
+                if stack is None:
+                    multiply(bounds, sources, entries, alpha, width, t, moved)
+                else:
+                    multiply_whole(stack, which[t + 1 - begin], alpha, width, moved)
                 weakest = splat(np.inf)
                 for j in range(0, width, LANES):
                     following = load(moved, j) * shrink
@@ -131,11 +137,11 @@ def forward(
                     ending = ending + load(alpha, j) * load(edges, width + j)
                 least = total(ending) / mass
                 product *= least
-            if not (mass * _UNLIFT >= SAFE and least >= SAFE):
+            if not (mass * UNLIFT >= SAFE and least >= SAFE):
                 needs_logs[n] = True
                 break
             high, low = add(high, low, item(peaks, row))
-            product *= mass * _UNLIFT
+            product *= mass * UNLIFT
             if product < 1e-150:  # One log serves many steps.
                 high, low = add(high, low, math.log(product))
                 product = 1.0
@@ -145,6 +151,8 @@ def forward(
 @loop_kernel
 def smooth(
     panels: Panels,
+    stack: Floats | None,
+    which: Ints,
     edges: Floats,
     progress: Progress,
     weights: Floats,
@@ -181,8 +189,12 @@ def smooth(
                 gain = posterior * (splat(1.0) / maximum(load(predicted, t * width + j), splat(SAFE)))
                 store(gains, j, gain)
                 store(predicted, t * width + j, gain * weight if t > first else splat(0.0))
-            if t > first:
+            if t == first:
+                break
+            if stack is None:
                 multiply(bounds, sources, entries, gains, width, t, beta)
+            else:
+                multiply_back(stack, which[t], gains, width, beta)
 
 
 @loop_kernel
@@ -208,6 +220,16 @@ def count_moves(filtered: Floats, gains: Floats, sums: Floats) -> None:
                 _add_tile(sums, i * width + j, width, a, b, c, d)
                 if k > j:
                     _add_tile(sums, i * width + k, width, e, f, g, h)
+
+
+@loop_kernel
+def count_moves_by_matrix(filtered: Floats, gains: Floats, stack: Floats, which: Ints, counts: Floats) -> None:
+    """Add the expected moves into each step t to `counts[which[t]]`."""
+    size = counts.shape[1]
+    for t in range(1, len(filtered)):
+        for i in range(size):
+            for j in range(size):
+                counts[which[t], i, j] += filtered[t - 1, i] * gains[t, j] * stack[which[t], i, j] * (1 / HEADROOM)
 
 
 @inlined

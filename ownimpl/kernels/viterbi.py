@@ -53,6 +53,19 @@ def _advance(
 
 
 @inlined
+def _advance_whole(
+    stack: Floats, matrix: int, scores: Floats, moved: Floats, came_from: Values, t: int, width: int
+) -> None:
+    size = stack.shape[1]
+    for j in range(0, width, LANES):
+        best, origin = splat(-np.inf), splat(0.0)
+        for i in range(size):
+            score = splat(item(scores, i)) + load(stack, (matrix * size + i) * width + j)
+            best, origin = _better(score, best, splat(i), origin)
+        _keep(moved, came_from, t, j, best, origin)
+
+
+@inlined
 def _keep(moved: Floats, came_from: Values, t: int, j: int, best: Lanes, origin: Lanes) -> None:
     store(moved, j, best)
     store_uint16(came_from, t * len(moved) + j, origin)
@@ -61,6 +74,8 @@ def _keep(moved: Floats, came_from: Values, t: int, j: int, best: Lanes, origin:
 @loop_kernel
 def decode(
     panels: Panels,
+    stack: Floats | None,
+    which: Ints,
     log_start: Floats,
     log_end: Floats,
     block: Block,
@@ -84,8 +99,10 @@ def decode(
             if t == offsets[n]:
                 for j in range(0, width, LANES):
                     store(moved, j, load_some(log_start, j, size - j, -np.inf))
-            else:
+            elif stack is None:
                 _advance(bounds, sources, entries, scores, moved, came_from, t, width)
+            else:
+                _advance_whole(stack, which[t - begin], scores, moved, came_from, t, width)
             at = row_of(rows, t - begin, len(table)) * size
             best = _best_density(table, at, size, width)
             peaks = splat(-np.inf)

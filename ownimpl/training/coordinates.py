@@ -5,19 +5,23 @@ probabilities and rates stay zero, as they do under EM. `pull` turns a gradient 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.core.arrays import Bools, Floats
+from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.probability import log, shares
-from ownimpl.emissions.normals import Normals, symmetric
+from ownimpl.emissions.normals import symmetric
 
 
 class Chart(ABC):
-    def __init__(self, origin: Floats) -> None:
-        self.origin = origin
+    def __init__(self, parameter: Parameter) -> None:
+        self.parameter, self.origin = parameter, parameter.value
+
+    @property
+    def held(self) -> Bools:
+        """The entries of z that would only repeat what the others can do."""
+        return np.broadcast_to(self.parameter.held, self.origin.shape)
 
     @abstractmethod
     def value(self, z: Floats) -> Floats: ...
@@ -27,6 +31,10 @@ class Chart(ABC):
 
 
 class Simplex(Chart):
+    @property
+    def held(self) -> Bools:
+        return np.asarray(np.arange(self.origin.shape[-1]) == self.origin.argmax(axis=-1)[..., None])
+
     def value(self, z: Floats) -> Floats:
         return shares(log(self.origin) + z)
 
@@ -53,28 +61,27 @@ class Unit(Chart):
         return spread * np.where(spread > 0, gradient, 0.0)
 
 
-class Location(Chart):
-    """Means move in units of their starting standard deviations, so the data's scale does not matter."""
-
-    def __init__(self, origin: Floats, normals: Normals) -> None:
-        super().__init__(origin)
-        variances = np.diagonal(normals.spreads, axis1=1, axis2=2) if normals.is_full else normals.spreads
-        self.unit = np.sqrt(variances).reshape(origin.shape)
+class Real(Chart):
+    """It moves in its own units, so the data's scale does not matter."""
 
     def value(self, z: Floats) -> Floats:
-        return self.origin + self.unit * z
+        return self.origin + self.parameter.unit * z
 
     def pull(self, z: Floats, gradient: Floats) -> Floats:
-        return self.unit * gradient
+        return self.parameter.unit * gradient
 
 
 class PositiveDefinite(Chart):
     """(L M)(L M)', where L is the starting Cholesky factor and M is z's lower triangle, its diagonal in logs."""
 
-    def __init__(self, origin: Floats) -> None:
-        super().__init__(origin)
-        self.factor = np.linalg.cholesky(origin)
-        self.diagonal = np.eye(origin.shape[-1], dtype=np.bool_)
+    def __init__(self, parameter: Parameter) -> None:
+        super().__init__(parameter)
+        self.factor = np.linalg.cholesky(self.origin)
+        self.diagonal = np.eye(self.origin.shape[-1], dtype=np.bool_)
+
+    @property
+    def held(self) -> Bools:
+        return np.triu(np.ones(self.origin.shape, dtype=np.bool_), 1)
 
     def _root(self, z: Floats) -> Floats:
         return np.asarray(self.factor @ np.where(self.diagonal, np.exp(z * self.diagonal), np.tril(z)))
@@ -87,10 +94,10 @@ class PositiveDefinite(Chart):
         return np.asarray(np.tril(by_root) * np.exp(z * self.diagonal))
 
 
-CHARTS: dict[str, Callable[[Floats, Any], Chart]] = {
-    "simplex": lambda origin, emission: Simplex(origin),
-    "positive": lambda origin, emission: Positive(origin),
-    "unit": lambda origin, emission: Unit(origin),
-    "location": lambda origin, emission: Location(origin, emission.normals),
-    "covariance": lambda origin, emission: PositiveDefinite(origin) if emission.normals.is_full else Positive(origin),
+CHARTS: dict[Domain, type[Chart]] = {
+    Domain.SIMPLEX: Simplex,
+    Domain.POSITIVE: Positive,
+    Domain.UNIT: Unit,
+    Domain.REAL: Real,
+    Domain.POSITIVE_DEFINITE: PositiveDefinite,
 }

@@ -5,7 +5,7 @@ import numpy as np
 from ownimpl.core.priors import Rules
 from ownimpl.emissions.evidence import Evidence
 from ownimpl.fast.batched import best_paths
-from ownimpl.training.baum_welch import Model, assessment, check_rules, maximise
+from ownimpl.training.baum_welch import Model, assessment, checked_rules, maximise
 from ownimpl.training.loop import Assessment
 from ownimpl.training.supervised import path_counts
 
@@ -13,10 +13,10 @@ from ownimpl.training.supervised import path_counts
 def assess(model: Model, evidence: Evidence, rules: Rules) -> Assessment[Model]:
     """The objective is the total log probability of the best paths."""
     evidence = evidence.under(model.emission)
-    check_rules(evidence, rules)
-    path, scores = best_paths(model.chain, evidence)
+    checked_rules(model.process.paths, model.emission, rules)
+    path, scores = best_paths(model.process, evidence)
 
     def advance() -> Model:
-        return maximise(model, evidence, path_counts(evidence, path), rules)
+        return maximise(model, evidence, path_counts(model.process, evidence, path), rules)
 
-    return assessment(model.chain, evidence, scores, np.ones(len(scores)), advance, best_only=True)
+    return assessment(model.process, evidence, scores, np.ones(len(scores)), advance, best_only=True)

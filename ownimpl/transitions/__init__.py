@@ -1,1 +1,1 @@
-"""The hidden part of a model, one kind a file."""
+"""The hidden part of a model. `process.py` holds it, with one kind of transitions, and unrolls it into a `Chain`."""

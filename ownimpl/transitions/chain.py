@@ -1,12 +1,10 @@
-"""The hidden part of a model: start, transition and end."""
+"""Start, moves and end over some steps, in the forms that the algorithms take them."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Floats, Ints
+from ownimpl.core.arrays import NO_INDICES, Bools, Floats, Ints
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.probability import log
 from ownimpl.kernels.panels import Panels, pad, panels_of
@@ -16,55 +14,58 @@ from ownimpl.kernels.scaled import LEAST_EXACT_WEIGHT
 class Arcs(NamedTuple):
     """The non-zero transitions, grouped by where they lead. The end is one more state, number K.
 
-    The arcs into state j are those from `first[j]` up to `first[j + 1]`.
+    The arcs into state j are those from `first[j]` up to `first[j + 1]`. `log_weights` has a row for each matrix.
     """
 
     first: Ints
     source: Ints
-    log_weight: Floats
+    log_weights: Floats
+    which: Ints = NO_INDICES
 
 
 class Chain(Immutable):
-    """Weights of at most 1 on starting, moving and ending. Inference does not need them to sum to 1."""
+    """Weights of at most 1 on starting, moving and ending. Inference does not need them to sum to 1.
 
-    def __init__(self, start: Floats, transition: Floats, end: Floats | None = None) -> None:
-        self.start, self.transition, self.end = start, transition, end
+    `matrices[which[t]]` leads into step t. With no `which`, the one matrix leads into every step.
+    """
+
+    has_matrix_a_step = False
+    """If not, a chain over fewer steps has the same matrices."""
+
+    def __init__(self, start: Floats, matrices: Floats, end: Floats | None = None, which: Ints = NO_INDICES) -> None:
+        self.start, self.matrices, self.end, self.which = start, matrices, end, which
         self.size = len(start)
-
-    @classmethod
-    def checked(cls, start: ArrayLike, transition: ArrayLike, end: ArrayLike | None) -> Self:
-        first = validation.distributions("start", start, ("states",))
-        moves = validation.non_negative("transition", transition, (len(first), len(first)))
-        chain = cls(first, moves, None if end is None else validation.non_negative("end", end, first.shape))
-        validation.require_unit_sums("transition" if end is None else "transition plus end", chain.exits)
-        return chain
 
     @classmethod
     def from_logs(cls, log_start: Floats, log_transition: Floats) -> Self:
         """For weights that may be too small for a float."""
-        chain = cls(np.exp(log_start), np.exp(log_transition))
+        chain = cls(np.exp(log_start), np.exp(log_transition)[None])
         present = log_start > -np.inf, log_transition > -np.inf
-        vars(chain).update(log_start=log_start, log_transition=log_transition, _present=present)
+        vars(chain).update(log_start=log_start, log_matrices=log_transition[None], _present=present)
         return chain
 
-    @property
-    def exits(self) -> Floats:
-        """Every way to leave a state: the transition matrix, with `end` as one more column if there is one."""
-        return self.transition if self.end is None else np.column_stack([self.transition, self.end])
+    def matrix_at(self, steps: Ints | int) -> Ints | int:
+        return self.which[steps] if len(self.which) else 0 * steps
 
-    def with_exits(self, start: Floats, exits: Floats) -> "Chain":
-        return Chain.checked(start, exits[:, : self.size], None if self.end is None else exits[:, self.size])
+    def log_into(self, step: int) -> Floats:
+        """(K, K): the log of the matrix that leads into a step."""
+        return self.log_matrices[self.matrix_at(step)]
 
     @lazy
     def endless(self) -> "Chain":
         """The same chain for a sequence that is not known to have ended."""
-        return self if self.end is None else Chain(self.start, self.transition)
+        if self.end is None:
+            return self
+        chain = Chain(self.start, self.matrices, None, self.which)
+        vars(chain).update(log_matrices=self.log_matrices)
+        return chain
 
     @lazy
     def reversed(self) -> "Chain":
-        """From the end to the start, with every transition turned round."""
-        chain = Chain(np.ones(self.size) if self.end is None else self.end, self.transition.T, self.start)
-        vars(chain).update(log_transition=self.log_transition.T, log_end=self.log_start)
+        """From the end to the start of one sequence, with every transition turned round."""
+        start = np.ones(self.size) if self.end is None else self.end
+        chain = Chain(start, self.matrices.swapaxes(1, 2), self.start, np.roll(self.which[::-1], 1))
+        vars(chain).update(log_matrices=self.log_matrices.swapaxes(1, 2), log_end=self.log_start)
         return chain
 
     @lazy
@@ -72,33 +73,36 @@ class Chain(Immutable):
         return log(self.start)
 
     @lazy
-    def log_transition(self) -> Floats:
-        return log(self.transition)
+    def log_matrices(self) -> Floats:
+        return log(self.matrices)
 
     @lazy
     def log_end(self) -> Floats:
         return np.zeros(self.size) if self.end is None else log(self.end)
 
+    # For the kernels in log space.
+
     @lazy
     def arcs(self) -> Arcs:
-        into = np.vstack([self.log_transition.T, self.log_end])
-        target, source = np.nonzero(into > -np.inf)
-        return Arcs(np.searchsorted(target, np.arange(self.size + 2)), source.copy(), into[target, source])
+        ends = np.broadcast_to(self.log_end, (len(self.log_matrices), 1, self.size))
+        into = np.concatenate([self.log_matrices.swapaxes(1, 2), ends], axis=1)
+        target, source = np.nonzero(into.max(axis=0) > -np.inf)
+        weights = np.ascontiguousarray(into[:, target, source])
+        return Arcs(np.searchsorted(target, np.arange(self.size + 2)), source.copy(), weights, self.which.copy())
 
-    @property
-    def moving(self) -> Arcs:
-        """The arcs into the states."""
-        return self.arcs._replace(first=self.arcs.first[:-1])
+    def moving(self, first: int, stop: int) -> Arcs:
+        """The arcs out of these steps, into the states."""
+        return self.arcs._replace(first=self.arcs.first[:-1], which=self.arcs.which[first + 1 : stop + 1])
 
     @property
     def ending(self) -> Arcs:
         """The arcs into the end."""
-        return self.arcs._replace(first=self.arcs.first[-2:])
+        return Arcs(self.arcs.first[-2:], self.arcs.source, self.arcs.log_weights)
 
     @lazy
     def staying(self) -> Arcs:
         """A certain arc from each state to itself."""
-        return Arcs(np.arange(self.size + 1), np.arange(self.size), np.zeros(self.size))
+        return Arcs(np.arange(self.size + 1), np.arange(self.size), np.zeros((1, self.size)))
 
     @lazy
     def gathering(self) -> Arcs:
@@ -110,17 +114,33 @@ class Chain(Immutable):
         """Whether every state can be reached at every step."""
         return all(present.all() for present in self._present)
 
+    # For the vector kernels. They read the panels of a constant chain, and the stack of any other.
+
     @lazy
     def onward(self) -> Panels:
-        return panels_of(self.transition, 0.0)
+        return self._panels(False, False)
 
     @lazy
     def backward(self) -> Panels:
-        return panels_of(self.transition.T, 0.0)
+        return self._panels(True, False)
 
     @lazy
     def log_onward(self) -> Panels:
-        return panels_of(self.log_transition, -np.inf)
+        return self._panels(False, True)
+
+    def _panels(self, transposed: bool, in_logs: bool) -> Panels:
+        if len(self.which):
+            return np.arange(0), np.arange(0), np.empty(0)
+        matrix = (self.log_matrices if in_logs else self.matrices)[0]
+        return panels_of(matrix.T if transposed else matrix, -np.inf if in_logs else 0.0)
+
+    @lazy
+    def stack(self) -> Floats | None:
+        return pad(self.matrices, 0.0) if len(self.which) else None
+
+    @lazy
+    def log_stack(self) -> Floats | None:
+        return pad(self.log_matrices, -np.inf) if len(self.which) else None
 
     @lazy
     def edges(self) -> Floats:
@@ -128,14 +148,17 @@ class Chain(Immutable):
 
         That is inf, which passes, if a 0 can only mean "impossible". If it could be an underflow, it is 0.
         """
-        exact = not any(
-            ((weights < LEAST_EXACT_WEIGHT) & present).any()
-            for weights, present in zip((self.start, self.transition), self._present, strict=True)
-        )
         edges = pad(np.array([self.start, np.ones(self.size) if self.end is None else self.end, self.start * 0]), 0.0)
-        edges[2, 0 if exact else self.size :] = np.inf
+        edges[2, 0 if self.has_exact_zeros else self.size :] = np.inf
         return edges
+
+    @property
+    def has_exact_zeros(self) -> bool:
+        return not any(
+            ((weights < LEAST_EXACT_WEIGHT) & present).any()
+            for weights, present in zip((self.start, self.matrices), self._present, strict=True)
+        )
 
     @lazy
     def _present(self) -> tuple[Bools, Bools]:
-        return self.start > 0, self.transition > 0
+        return self.start > 0, self.matrices > 0

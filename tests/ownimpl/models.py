@@ -28,6 +28,22 @@ def mixture(kind):
     )
 
 
+def student_t(rng, k, width=2):
+    return ownimpl.StudentT(rng.uniform(3, 9, (k, width)), rng.normal(size=(k, width)), rng.uniform(0.5, 2, (k, width)))
+
+
+def negative_binomial(rng, k, width=2):
+    return ownimpl.NegativeBinomial(rng.uniform(1, 9, (k, width)), rng.uniform(0.7, 4, (k, width)))
+
+
+def von_mises(rng, k, width=2):
+    return ownimpl.VonMises(rng.uniform(-3, 3, (k, width)), rng.uniform(0.5, 4, (k, width)))
+
+
+def zero_inflated(base):
+    return lambda rng, k: ownimpl.ZeroInflated(rng.uniform(0.1, 0.4, (k, 2)), EMISSIONS[base](rng, k))
+
+
 EMISSIONS = {
     "categorical": lambda rng, k: ownimpl.Categorical(rng.dirichlet([2] * 4, k)),
     "multinomial": lambda rng, k: ownimpl.Multinomial(rng.dirichlet([2] * 4, k), trials=5),
@@ -36,6 +52,11 @@ EMISSIONS = {
     "exponential": lambda rng, k: ownimpl.Exponential(rng.uniform(0.3, 3, (k, 2))),
     "gamma": lambda rng, k: ownimpl.Gamma(rng.uniform(0.7, 5, (k, 2)), rng.uniform(0.5, 2, (k, 2))),
     "lognormal": lambda rng, k: ownimpl.LogNormal(rng.normal(size=(k, 2)), rng.uniform(0.3, 1.2, (k, 2))),
+    "student_t": student_t,
+    "negative_binomial": negative_binomial,
+    "von_mises": von_mises,
+    "product": lambda rng, k: ownimpl.Product([von_mises(rng, k, 1), negative_binomial(rng, k, 1)]),
+    **{f"zero_inflated-{base}": zero_inflated(base) for base in ("poisson", "negative_binomial", "lognormal")},
     **{f"gaussian-{kind}": gaussian(kind) for kind in COVARIANCE_TYPES},
     **{f"mixture-{kind}": mixture(kind) for kind in COVARIANCE_TYPES},
 }
@@ -56,10 +77,6 @@ def random_sequences(model, lengths=(5, 1, 4, 3), seed=1):
 
 def takes_partial_rows(family):
     return family not in ("categorical", "multinomial")
-
-
-def trains_on_partial_rows(family):
-    return takes_partial_rows(family) and not family.endswith(("full", "tied"))
 
 
 def with_gaps(sequences, partial):

@@ -25,7 +25,7 @@ def test_a_known_model_is_recovered_up_to_relabelling(emission):
     found = fit_from_data(
         [truth.sample(1000, seed).observations for seed in range(10)], 3, emission.family, restarts=3
     ).model
-    wanted, got = (getattr(model.emission, emission.parameters[0]) for model in (truth, found))
+    wanted, got = (getattr(model.emission, next(iter(emission.parameters))) for model in (truth, found))
     order = min(map(list, permutations(range(3))), key=lambda order: np.abs(got[order] - wanted).sum())
     assert_close(got[order], wanted, atol=0.08)
     assert_close(found.transition[np.ix_(order, order)], TRANSITION, atol=0.04)

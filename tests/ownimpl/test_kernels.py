@@ -13,6 +13,7 @@ import pytest
 from ownimpl import HMM, Batch, Categorical, Gaussian, ImpossibleSequenceError, banded, left_to_right
 from ownimpl.core.probability import log_sum
 from ownimpl.emissions import evidence
+from ownimpl.fast.batched import chain_of
 from ownimpl.fast.passes import FastPass, LogPass
 from ownimpl.inference.backward import backward
 from ownimpl.inference.enumeration import path_log_probability
@@ -21,7 +22,7 @@ from ownimpl.inference.smoothing import smooth
 from ownimpl.inference.viterbi import viterbi
 from ownimpl.kernels import scaled
 from tests.ownimpl import oracle
-from tests.ownimpl.models import FAMILIES, random_model, random_sequences, trains_on_partial_rows, with_gaps
+from tests.ownimpl.models import FAMILIES, random_model, random_sequences, with_gaps
 from tests.ownimpl.oracle import assert_close, assert_same_model
 
 SIZES = [1, 2, 3, 4, 5, 15, 16, 22, 45]  # Around each width at which the vector kernels change course.
@@ -34,23 +35,26 @@ def small_blocks(monkeypatch):
 
 def assert_pass_matches_readable(kind, model, sequences):
     """Returns which sequences the scaled kernels left to log space."""
-    chain, seen = model.chain, model.evidence(sequences)
-    tables, weights = seen.batch.split(seen.table()), np.linspace(0.5, 2, len(sequences))
-    scoring, smoothing, decoding = (kind(chain, seen, seen.group(0, len(sequences))) for _ in range(3))
+    process, seen = model.process, model.evidence(sequences)
+    tables, weights = seen.batch.split(seen.table()), np.linspace(0.5, 2, len(seen.batch))
+    chains = [chain_of(process, seen, n) for n in range(len(tables))]
+    scoring, smoothing, decoding = (kind(process, seen, seen.group(0, len(tables))) for _ in range(3))
 
-    scores = [log_sum(rows[-1] + chain.log_end) + offsets[-1] for rows, offsets in (forward(chain, t) for t in tables)]
+    scores = [log_sum(rows[-1] + chains[0].log_end) + offsets[-1] for rows, offsets in map(forward, chains, tables)]
     assert_close(scoring.likelihoods(), scores, rtol=1e-13)
 
-    gamma, moves = np.empty((len(seen.values), chain.size)), np.zeros(chain.transition.shape)
+    gamma, moves = np.empty((len(seen.values), process.size)), np.zeros(smoothing.chain.matrices.shape)
     assert_close(smoothing.smooth(weights, gamma, moves), scores, rtol=1e-13)
-    gammas, xis = zip(*(smooth(chain, table) for table in tables), strict=True)
+    gammas, xis = zip(*map(smooth, chains, tables), strict=True)
     assert_close(gamma, np.vstack(list(map(np.multiply, weights, gammas))), atol=1e-300)
-    assert_close(moves, sum(w * xi.sum(axis=0) for w, xi in zip(weights, xis, strict=True)), atol=1e-300)
+    by_matrix, steps = np.zeros(moves.shape), np.delete(np.arange(len(gamma)), seen.batch.offsets[:-1])
+    np.add.at(by_matrix, smoothing.chain.matrix_at(steps), np.vstack(list(map(np.multiply, weights, xis))))
+    assert_close(moves, by_matrix, atol=1e-300)
 
     path = np.empty(len(seen.values), dtype=np.int64)
-    best = [path_log_probability(chain, table, viterbi(chain, table)) for table in tables]
+    best = list(map(path_log_probability, chains, tables, map(viterbi, chains, tables)))
     assert_close(decoding.decode(path), best, rtol=1e-13)
-    assert_close(list(map(model.path_log_probability, sequences, seen.batch.split(path))), best, rtol=1e-13)
+    assert_close(list(map(path_log_probability, chains, tables, seen.batch.split(path))), best, rtol=1e-13)
     return getattr(smoothing, "needs_logs", np.ones(len(sequences), dtype=bool)).tolist()
 
 
@@ -92,7 +96,7 @@ def test_the_alpha_and_beta_tables_match_the_readable_versions(size):
     model = random_model("gaussian-diag", size, end=True)
     (sequence,) = random_sequences(model, [30])
     for found, readable in ((model.log_alpha, forward), (model.log_beta, backward)):
-        rows, offsets = readable(model.chain, model.log_densities(sequence))
+        rows, offsets = readable(model.process.constant, model.log_densities(sequence))
         assert_close(found(sequence), rows + offsets[:, None], rtol=1e-13)
 
 
@@ -115,7 +119,7 @@ def test_gaussian_densities_match_scipy(family, size):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_blocks_and_threads_do_not_change_training(family, monkeypatch):
     model = random_model(family, size=6, end=True)
-    batch = Batch(with_gaps(random_sequences(model, (150, 1, 7, 30, 2, 11, 60)), trains_on_partial_rows(family)))
+    batch = Batch(with_gaps(random_sequences(model, (150, 1, 7, 30, 2, 11, 60)), takes_partial_rows(family)))
     whole = model.em_step(batch)
     monkeypatch.setattr(evidence, "BLOCK_CELLS", 64)
     by_threads = []

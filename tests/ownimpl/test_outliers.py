@@ -243,7 +243,7 @@ def test_the_gradient_at_zero_parameters(emission, size):
     model = HMM([0.7, 0.3], [[0.6, 0.4], [0, 1]], emission)
     sequence = np.array([[2, 0, 1], [size, 1, 0], [1, 0, 1]])[:, : 2 + isinstance(emission, Multinomial)].tolist()
     found, expected = model.gradient([sequence]), referee_of(model.to_dict(), [sequence]).ask(gradient)
-    for name in ("start", "transition", emission.parameters[0]):
+    for name in ("start", "transition", next(iter(emission.parameters))):
         close((found | found["emission"])[name], expected[name])
 
 

@@ -16,19 +16,11 @@ from ownimpl import (
     GaussianMixture,
     Priors,
     UnsupportedError,
-    fit_from_data,
     fit_from_paths,
 )
 from ownimpl.emissions import evidence
 from tests.ownimpl import oracle
-from tests.ownimpl.models import (
-    COVARIANCE_TYPES,
-    FAMILIES,
-    random_model,
-    random_sequences,
-    trains_on_partial_rows,
-    with_gaps,
-)
+from tests.ownimpl.models import COVARIANCE_TYPES, FAMILIES, random_model, random_sequences, with_gaps
 from tests.ownimpl.oracle import assert_close, assert_same_model, numeric_fields, rows
 
 
@@ -105,7 +97,7 @@ def test_em_step(family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_em_step_with_end_gaps_weights_and_known_states(family):
     model = random_model(family, end=True)
-    sequences, weights = with_gaps(random_sequences(model), trains_on_partial_rows(family)), [0.5, 2, 3, 0]
+    sequences, weights = with_gaps(random_sequences(model), takes_partial_rows(family)), [0.5, 2, 3, 0]
     known, mask = [None, [2], [None, [0, 1], None, None], None], np.ones((4, 3))
     mask[1, 2] = 0
     expected = expected_step(model, sequences, weights=weights, allowed=[1, np.eye(3)[[2]], mask, 1])
@@ -182,8 +174,8 @@ def test_a_component_with_no_weight_keeps_its_parameters():
     [
         (Gaussian([[0.0]], [[1.0]]), [0.1] * 7, "variance_floor"),
         (Gaussian([[0.0, 0.0]], [np.eye(2)], "full"), [[0.1, 0.3], [0.2, 0.6], [0.7, 2.1]], "variance_floor"),
-        (Exponential([[1.0]]), [0, 0], "frozen"),
-        (Gamma([[1.0]], [[1.0]]), [0.1] * 7, "frozen"),
+        (Exponential([[1.0]]), [0, 0], "variance_floor"),
+        (Gamma([[1.0]], [[1.0]]), [0.1] * 7, "variance_floor"),
     ],
 )
 def test_a_collapse_names_the_state_and_the_remedy(emission, sequence, option):
@@ -253,11 +245,10 @@ def test_a_family_of_three_methods():
 @pytest.mark.parametrize(
     ("family", "partial", "options"),
     [
-        ("gaussian-full", True, {}),
-        ("mixture-tied", True, {}),
+        ("multinomial", True, {}),
         ("poisson", False, {"priors": Priors(probs=2)}),
         ("categorical", False, {"priors": Priors(scatter=1)}),
-        ("gamma", False, {"variance_floor": 0.1}),
+        ("poisson", False, {"variance_floor": 0.1}),
     ],
 )
 def test_unsupported_combinations_say_so(family, partial, options):
@@ -282,9 +273,8 @@ def test_the_gamma_density_at_zero():
     assert_close(model.em_step([[0, 1, 5]], frozen=["shapes"]).emission.rates, [[1 / 2], [2]])
     assert_close(model.log_likelihood([0, 1e200]), -3e200)
     assert model.gradient([[0, 1]])["emission"]["shapes"].tolist() == [[-np.inf], [0]]
-    for train in (lambda: model.em_step([[0, 1, 5]]), lambda: fit_from_data([[0, 1, 5]], 2, "gamma")):
-        with pytest.raises(CollapseError, match="include a 0"):
-            train()
+    with pytest.raises(CollapseError, match=r"include a 0.*zero_inflated"):
+        model.em_step([[0, 1, 5]])
 
 
 def test_a_gamma_rate_beyond_the_largest_float_is_a_collapse():
