@@ -42,5 +42,5 @@ fixtures: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(PIP) $(CPU_TORCH) 2>/dev/null || echo "The index has no CPU-only torch, so its usual build is installed."
-	$(PIP) --editable ".[pomegranate,dynamax,dev,examples]"
+	$(PIP) --editable ".[pomegranate,dynamax,statsmodels,dev,examples]"
 	touch $@

@@ -10,16 +10,16 @@ class GaussianHMM(HMMEstimator):
 
 
 class GMMHMM(HMMEstimator):
-    __init__ = partialmethod(HMMEstimator.__init__, family="gaussian_mixture")  # type: ignore[assignment]
+    __init__ = partialmethod(HMMEstimator.__init__, family="gaussian_mixture")
 
 
 class CategoricalHMM(HMMEstimator):
-    __init__ = partialmethod(HMMEstimator.__init__, family="categorical")  # type: ignore[assignment]
+    __init__ = partialmethod(HMMEstimator.__init__, family="categorical")
 
 
 class MultinomialHMM(HMMEstimator):
-    __init__ = partialmethod(HMMEstimator.__init__, family="multinomial")  # type: ignore[assignment]
+    __init__ = partialmethod(HMMEstimator.__init__, family="multinomial")
 
 
 class PoissonHMM(HMMEstimator):
-    __init__ = partialmethod(HMMEstimator.__init__, family="poisson")  # type: ignore[assignment]
+    __init__ = partialmethod(HMMEstimator.__init__, family="poisson")

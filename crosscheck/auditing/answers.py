@@ -49,7 +49,7 @@ def inference_trials(call: Call, case: Case) -> Iterator[Trial]:
 
     def rows(name: str) -> list[object]:
         table = np.asarray(given[name])
-        return [*call.split(table)] if table.shape[:1] == (len(call.values),) else [given[name]] * count
+        return [*call.split(table)] if table.shape[:1] == (call.steps_with_states,) else [given[name]] * count
 
     def with_scores(check: str, paths: list[object], scores: ArrayLike | None) -> Trial:
         if scores is None or np.size(scores) == count:

@@ -13,7 +13,8 @@ from crosscheck.spec.families import GAUSSIAN_PRIORS
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.model import Model
 from crosscheck.spec.options import Options
-from crosscheck.spec.sequences import KnownState, checked_sequences
+from crosscheck.spec.paths import flattened
+from crosscheck.spec.sequences import KnownState, checked_inputs, checked_sequences
 from crosscheck.spec.tables import AS_HELD
 from crosscheck.user_data.broken import why_broken
 from crosscheck.user_data.limits import check_work
@@ -46,10 +47,13 @@ def case_of(call: Call, model: Fields, name: str = "call", needs_all_symbols: bo
             model, values = _with_occurring_symbols(model, values)
         held = Model.checked(model, AS_HELD)
         sequences = checked_sequences(held, call.split(values))
+        inputs = checked_inputs(held, None if call.inputs is None else call.split(call.inputs), sequences)
     except (ValueError, IndexError) as error:
         raise Unjudged(f"its input is invalid: {str(error).splitlines()[0]}") from None
     features = call.features if len(call.features) == values.shape[1] else []
-    fixture = Fixture(id=name, model=held, sequences=sequences, options=_options(call), features=features)
+    fixture = Fixture(
+        id=name, model=held, sequences=sequences, inputs=inputs, options=_options(call), features=features
+    )
     rules = rules_for(held, call.training, call.training.settings) if call.training else None
     return Case(fixture, len(values) * held.states > MOST_IN_BALLS, rules, call.data_type)
 
@@ -102,7 +106,7 @@ def effort(call: Call) -> float:
     """About how many microseconds one pass of the referee takes. Budgets use it, so that no clock decides a result."""
     states, (steps, width) = len(call.model.get("start", ())), (len(call.values), call.values[:1].size)
     emission = call.model.get("emission", {})
-    parameters = sum(np.size(table) for name, table in emission.items() if name != "symbols")
+    parameters = sum(np.asarray(table).size for table in flattened(emission).values())
     per_state = max(parameters / max(states, 1), width) if emission.get("family") != "categorical" else 1
     # A symbol's probability costs only when it is trained, and any other parameter at every pass.
     of_model = (5 if call.training else 0) * parameters if emission.get("family") == "categorical" else 200 * parameters

@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from crosscheck.checks.decoding import exact_path
 from crosscheck.judging.case import Case
+from crosscheck.spec.emission import Emission
 from crosscheck.spec.family import Parameter, Role
 from crosscheck.spec.model import Model
 from crosscheck.spec.tables import Floats, Ints, subscript
@@ -42,26 +43,29 @@ def largest_move(old: Model, new: Model, among: Collection[str], features: Seque
 
 def _move(parameter: Parameter, old: Model, new: Model, features: Sequence[str]) -> Move:
     """A variance is told as a standard deviation."""
-    is_variance = parameter.role is Role.VARIANCE
-    before, after = (_deviations(each) if is_variance else each.tables[parameter.name] for each in (old, new))
-    unit = np.ones(before.shape) if parameter.role is Role.PROBABILITY else np.minimum(before, after)
-    shares = abs(before - after) / np.maximum(_deviations(new) if parameter.role is Role.MEAN else unit, 1e-300)
+    is_variance, prefix = parameter.role is Role.VARIANCE, "".join(parameter.name.rpartition(".")[:2])
+    was, now = (each.emission.nodes.get(prefix, each.emission) for each in (old, new))
+    before, after = (
+        map(_deviations, (was, now)) if is_variance else (each.tables[parameter.name] for each in (old, new))
+    )
+    unit = np.ones(before.shape) if parameter.role in (Role.PROBABILITY, Role.SLOPE) else np.minimum(before, after)
+    shares = abs(before - after) / np.maximum(_deviations(now) if parameter.role is Role.MEAN else unit, 1e-300)
     index = tuple(int(i) for i in np.unravel_index(shares.argmax(), shares.shape))
     what = parameter.name + subscript(index)
-    if is_variance or "features" in parameter.axes:
+    if is_variance or (parameter.axes[-1] == "features" and parameter.role is not Role.SLOPE):
         noun = parameter.name.removesuffix("s").replace("covariance", "variance").replace("_", " ")
         what = f"state {index[0]}'s {noun.replace('variance', 'standard deviation')}"
-        if features or before.shape[-1] > 1:
-            what += f" of {features[index[-1]]!r}" if features else f" of feature {index[-1]}"
+        if (features and not prefix) or before.shape[-1] > 1:
+            what += f" of {features[index[-1]]!r}" if features and not prefix else f" of feature {index[-1]}"
     return Move(float(shares[index]), what, float(before[index]), float(after[index]))
 
 
-def _deviations(model: Model) -> Floats:
-    """In the shape of the means."""
-    variance = model.emission.with_role(Role.VARIANCE)
-    assert variance
-    table, kind = model.tables[variance.name], model.emission.covariance_type
+def _deviations(emission: Emission) -> Floats:
+    """In the shape of the means. Angles have 1."""
+    if not (variance := emission.with_role(Role.VARIANCE)):
+        return emission.tables.get("scales", np.ones(1))
+    table, kind = emission.tables[variance.name], emission.covariance_type
     own = np.sqrt(np.diagonal(table, axis1=-2, axis2=-1) if variance.is_matrix else table)
     if kind in ("spherical", "tied"):
         own = np.expand_dims(own, -1 if kind == "spherical" else -2)
-    return np.broadcast_to(own, model.tables[model.family.location.name].shape)
+    return np.broadcast_to(own, emission.tables[emission.family.location.name].shape)

@@ -28,7 +28,9 @@ def plots_of(sites: Sequence[JudgedSite]) -> PlotData:
     if shown := max((each for each in calls if each.case), key=rank, default=None):
         assert shown.case and shown.fixture
         path = np.asarray(shown.call.answers.get("viterbi"))
-        paths = {shown.call.site.library: shown.call.split(path)} if path.shape == (len(shown.call.values),) else {}
+        paths = (
+            {shown.call.site.library: shown.call.split(path)} if path.shape == (shown.call.steps_with_states,) else {}
+        )
         with suppress(Undecided):
             decoding = decoding_of(shown.case, paths)
             plots.decodings = [decoding.model_copy(update={"fixture": shown.fixture.id})] if decoding else []

@@ -16,6 +16,7 @@ from crosscheck.execution.record import Location
 from crosscheck.spec.tables import Dtype
 
 Array = Annotated[np.ndarray, BeforeValidator(np.asarray)]
+INPUT = ("model", "values", "lengths", "inputs", "allowed", "weights", "options")
 Fields = dict[str, Any]  # JSON, with arrays
 
 
@@ -90,6 +91,8 @@ class Call(Recorded):
     values: Array = np.zeros((0, 1))  # all the sequences end to end, with NaN for a missing value
     data_type: str = ""
     lengths: Annotated[list[int], BeforeValidator(lambda given: np.asarray(given).tolist())] = []
+    lags: int = 0  # how many of each sequence's steps are given, and have no state
+    inputs: Array | None = None
     features: list[str] = []
     allowed: Array | None = None  # which states are, at each step
     weights: Array | None = None
@@ -99,8 +102,14 @@ class Call(Recorded):
     steps: list[Step] = []
     input_key: str = ""  # equal for calls with the same model and data
 
+    @property
+    def steps_with_states(self) -> int:
+        return len(self.values) - self.lags * len(self.lengths)
+
     def split(self, rows: np.ndarray) -> list[np.ndarray]:
-        return np.split(rows, np.cumsum(self.lengths)[:-1])
+        """With a row for each step, or for each that has a state."""
+        lengths = np.subtract(self.lengths, 0 if len(rows) == len(self.values) else self.lags)
+        return np.split(rows, np.cumsum(lengths)[:-1])
 
 
 @dataclass(frozen=True)
@@ -139,7 +148,7 @@ def read_recording(folder: Path) -> Recording:
 
 
 def _call(fields: Fields, unread: Fields) -> Call:
-    key = json.dumps([unread.get(name) for name in ("model", "values", "lengths", "allowed", "weights", "options")])
+    key = json.dumps([unread.get(name) for name in INPUT])
     try:
         return Call.model_validate(fields | {"input_key": key})
     except ValidationError:

@@ -10,8 +10,8 @@ from crosscheck.binding.plans import Plan
 from crosscheck.binding.probes import check_of
 from crosscheck.execution.record import CODE_PATH
 from crosscheck.judging.conventions import TRANSITION_FIRST
-from crosscheck.spec.model import CHAIN
 from crosscheck.spec.operations import Operation
+from crosscheck.spec.paths import CHAIN
 from crosscheck.spec.tables import Dtype
 
 HELPERS = ("as_array", "keyed", "keyed_by_pairs", "load_definitions", "log")

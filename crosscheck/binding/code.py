@@ -17,7 +17,7 @@ from crosscheck.spec.operations import OPERATIONS
 from crosscheck.targets.worker.definitions import statements_of
 
 Function = ast.FunctionDef
-ADAPTERS_CONSTANTS = {"FAMILIES", "COVARIANCE_TYPES", "LIMITS", "BRIDGES", "CONVENTIONS", "PACKAGES"}
+ADAPTERS_CONSTANTS = {"FAMILIES", "COVARIANCE_TYPES", "TRANSITIONS", "LIMITS", "BRIDGES", "CONVENTIONS", "PACKAGES"}
 ADAPTERS_MODEL = {"start", "transition", "end", "emission", "by_label", "labels", "densities", "log_densities"}
 
 

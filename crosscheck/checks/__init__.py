@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from crosscheck.checks import decoding, sampling
 from crosscheck.checks.behaviour import calls, defaults, input_forms
 from crosscheck.checks.check import Check
-from crosscheck.checks.inference import forecasts, higher_order, likelihood, tables
-from crosscheck.checks.training import baum_welch, counting, objectives
+from crosscheck.checks.inference import forecasts, higher_order, likelihood, residuals, tables
+from crosscheck.checks.training import baum_welch, counting, objectives, uncertainty
 from crosscheck.errors import InputError
+from crosscheck.judging import objective
 
 CHECKS: dict[str, Check] = {
     check.id: check
@@ -48,12 +49,15 @@ CHECKS: dict[str, Check] = {
         objectives.GRADIENT,
         objectives.DISCRIMINATIVE,
         higher_order.HIGHER_ORDER,
+        uncertainty.STANDARD_ERRORS,
+        residuals.PSEUDO_RESIDUALS,
     )
 }
 
 # What each named convention means.
 CONVENTIONS = {name: convention.meaning for name, convention in baum_welch.CONVENTIONS.items()} | {
-    objectives.BOUND_WITHOUT_CONSTANT: "the Gaussian variational bound leaves out its constant, N D log(2 pi) / 2"
+    objectives.BOUND_WITHOUT_CONSTANT: "the Gaussian variational bound leaves out its constant, N D log(2 pi) / 2",
+    objective.PARTIAL_STEP: objective.MEANING,
 }
 
 

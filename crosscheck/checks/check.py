@@ -130,14 +130,21 @@ def varied(usual: int, on_grid: int) -> Argument:
     return lambda fixture: on_grid if fixture.source == GRID else usual
 
 
-def each_sequence(operation: Operation, expect: Callable[..., Expectation], *arguments: Argument) -> Asker:
-    """Ask `operation(model, sequence, *arguments)`, and expect `expect(case, index, dtype)`."""
+def each_sequence(
+    operation: Operation, expect: Callable[..., Expectation], *arguments: Argument, ahead: Argument = lambda _: 0
+) -> Asker:
+    """Ask `operation(model, sequence, *arguments)`, and expect `expect(case, index, dtype)`.
+
+    Any inputs go on for `ahead` steps after the sequence.
+    """
 
     def calls(fixture: Fixture) -> list[Call]:
         known = fixture.options.get("known_states")
         values = [argument(fixture) for argument in arguments]
         return [
-            Call.of(operation, fixture.model, sequence, *values, **{"known_states": known[i]} if known else {})
+            Call.of(operation, fixture.model, sequence, *values, **{"known_states": known[i]} if known else {}).on(
+                fixture, i, ahead(fixture)
+            )
             for i, sequence in enumerate(fixture.sequences)
         ]
 
@@ -166,7 +173,9 @@ def in_any_form(forms: dict[Operation, Callable[..., Expectation]]) -> Asker:
 
 
 def whole_fixture(call: Callable[[Fixture], Call], expect: Callable[[Case, Dtype], Expectation]) -> Asker:
-    return lambda case, _: case.once(call, lambda: [Question(call(case.fixture), partial(expect, case))])
+    return lambda case, _: case.once(
+        call, lambda: [Question(call(case.fixture).on(case.fixture), partial(expect, case))]
+    )
 
 
 def together(*askers: Asker) -> Asker:

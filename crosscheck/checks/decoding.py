@@ -31,7 +31,7 @@ def read_decoding(value: object, suffix: str = "", steps: int = 0) -> Json:
 
 
 def _reader(case: Case, index: int) -> Reader:
-    return partial(read_decoding, steps=len(case.fixture.sequences[index]))
+    return partial(read_decoding, steps=len(case.fixture.sequences[index]) - case.fixture.model.lags)
 
 
 def exact_path(case: Case, index: int) -> tuple[int, ...]:

@@ -17,6 +17,7 @@ from crosscheck.judging.verdicts import Judgement, malformed
 from crosscheck.spec.distributions import Region
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.operations import Operation
+from crosscheck.spec.sequences import in_context
 from crosscheck.spec.tables import Bools, Dtype, Ints
 from crosscheck.targets.protocol import Call
 
@@ -70,26 +71,32 @@ def _as_states(value: object, shape: tuple[int, ...] | None, states: int) -> Int
 
 
 def _sample_events(case: Case, regions: list[list[Region]], value: object) -> Iterator[Event]:
-    model, shape = case.fixture.model, case.fixture.shape
+    model, shape, lags = case.fixture.model, case.fixture.shape, case.fixture.model.lags
     length, count = LENGTH(case.fixture), COUNT(case.fixture)
+    inputs = case.fixture.inputs_for(0, length)
     if not (isinstance(value, list) and len(value) == count and all(type(v) is list and len(v) == 2 for v in value)):
         raise Malformed(f"expected a list of {count} pairs (observations, path), not {value!r:.80}")
     paths = [_as_states(path, None, shape.states) for _, path in value]
     draws = [as_array(observations, "observations", None) for observations, _ in value]
     for path, drawn in zip(paths, draws, strict=True):
-        lengths = range(1 if model.has_end else length, length + 1)
-        if path.ndim != 1 or len(path) not in lengths or drawn.size != len(path) * shape.features:
+        lengths = range(1 if model.has_end else length - lags, length - lags + 1)
+        if path.ndim != 1 or len(path) not in lengths or drawn.size != (lags + len(path)) * shape.features:
             raise Malformed(f"asked for {length} steps, got a path {path.shape} and observations {drawn.shape}")
-    observations = np.concatenate([drawn.reshape(-1, shape.features) for drawn in draws])
+    observations = np.concatenate([drawn.reshape(-1, shape.features)[lags:] for drawn in draws])
     if not np.isfinite(observations).all():
         raise Malformed("an observation is not finite", "NaN in observations")
     # No region tells a count of 2.4 from one of 3.
-    is_possible = model.family.support.holds(observations) & (observations < (shape.symbols or np.inf))
+    is_possible = np.transpose([each.holds(x) for each, x in zip(model.emission.supports, observations.T, strict=True)])
     if len(strays := observations[~is_possible]):
         raise Malformed(f"drew {strays[0]:g}, which {case.fixture.family} emissions never give", "outside the support")
-    states = np.concatenate(paths)
+    states, steps = np.concatenate(paths), np.concatenate([lags + np.arange(len(path)) for path in paths])
+    if lags or model.emission.input_count:
+        rows = np.concatenate(
+            [in_context(model.emission, drawn.reshape(-1, shape.features), inputs) for drawn in draws]
+        )
+        observations = observations - np.array(list(map(model.emission.trend, states, rows)))
     # A path that stops early has moved to the end, which counts as one more state.
-    following = np.concatenate([[*path[1:], shape.states if len(path) < length else NOWHERE] for path in paths])
+    following = np.concatenate([[*path[1:], shape.states if lags + len(path) < length else NOWHERE] for path in paths])
     preceding = np.concatenate([[NOWHERE, *path[:-1]] for path in paths])
     inside = [np.array([region.holds(observations) for region in own]) for own in regions]
 
@@ -98,10 +105,23 @@ def _sample_events(case: Case, regions: list[list[Region]], value: object) -> It
             yield f"{region.name} in state {k}{given}", holds, region.probability
 
     def departures(k: int, among: Bools | bool, given: str = "") -> Iterator[Event]:
-        went = following[among & (states == k) & (following != NOWHERE)]
-        for j, probability in enumerate(model.exits[k]):
-            yield f"move from state {k} to {j if j < shape.states else 'the end'}{given}", went == j, probability
+        for when, (is_then, exits) in moments.items():
+            went = following[among & is_then & (states == k) & (following != NOWHERE)]
+            for j, probability in enumerate(exits[k]):
+                yield (
+                    f"move from state {k} to {j if j < shape.states else 'the end'}{when}{given}",
+                    went == j,
+                    probability,
+                )
 
+    moments = (
+        {
+            f" into step {t}": (steps == t - 1, model.with_end(model.transitions.into(t, inputs)))
+            for t in range(lags + 1, length)
+        }
+        if model.kind != "constant"
+        else {"": (steps >= 0, model.exits)}
+    )
     for k in range(shape.states):
         yield f"start in state {k}", states[preceding == NOWHERE] == k, model.start[k]
         yield from departures(k, True)
@@ -121,7 +141,8 @@ def _sample_events(case: Case, regions: list[list[Region]], value: object) -> It
 def _expect_sample(case: Case, dtype: Dtype) -> Expectation:
     model = case.fixture.model
     regions = [list(model.emission.in_state(k).regions()) for k in range(model.states)]
-    if not any(regions):
+    is_zeroed_later = any(node.family.holds == "base" and node.input_count for node in model.emission.nodes.values())
+    if is_zeroed_later or not any(regions):
         raise NoRightAnswer
     return Frequencies({}, lambda _: {}, events=partial(_sample_events, case, regions))
 
@@ -147,12 +168,12 @@ def _expect_paths(case: Case, index: int, dtype: Dtype) -> Expectation:
     return Frequencies({}, lambda _: {}, events=partial(_path_events, case, index))
 
 
-SAMPLE = Check(
-    "sample",
-    "Sequences drawn from the model",
-    whole_fixture(lambda f: Call.of(Operation.SAMPLE, f.model, LENGTH(f), COUNT(f), SEED(f)), _expect_sample),
-    on_request,
-)
+def _call_to_sample(fixture: Fixture) -> Call:
+    call = Call.of(Operation.SAMPLE, fixture.model, LENGTH(fixture), COUNT(fixture), SEED(fixture))
+    return replace(call, inputs=fixture.inputs_for(0, LENGTH(fixture)))
+
+
+SAMPLE = Check("sample", "Sequences drawn from the model", whole_fixture(_call_to_sample, _expect_sample), on_request)
 POSTERIOR_SAMPLE = Check(
     "posterior_sample",
     "Paths drawn from the posterior",

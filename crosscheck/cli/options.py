@@ -58,6 +58,9 @@ Columns = Annotated[
         help="The data's features, in the model's order. sequence=NAME is the column that splits sequences.",
     ),
 ]
+Inputs = Annotated[
+    list[str] | None, Option(metavar="A,B", help="The data's columns that the model reads as inputs, in its order.")
+]
 Normalize = Annotated[bool, Option("--normalize", help="Mend rounded probabilities: divide each row by its sum.")]
 
 
@@ -79,13 +82,14 @@ def suite(
     model: Model = None,
     data: Data = None,
     columns: Columns = None,
+    inputs: Inputs = None,
     normalize: Normalize = False,
     to_validate: bool = False,
 ) -> "Suite":
     """What these options ask to be run: a selection of fixtures, or the user's own model and data."""
     from crosscheck.workflows.run import Suite
 
-    if not (model or data or columns or normalize):
+    if not (model or data or columns or inputs or normalize):
         return Suite.select(checks or (), fixtures or (), tiers or (), full, source, to_validate)
     if not (model and data):
         raise InputError("To check your own data, give both --model and --data.")
@@ -94,5 +98,9 @@ def suite(
 
     from crosscheck.workflows.own_data import own_fixture, own_suite
 
-    names = [name for row in csv.reader(columns or (), skipinitialspace=True) for name in row]
-    return own_suite(own_fixture(model, data, names, normalize), checks or (), (model, data))
+    fixture = own_fixture(model, data, _names(columns), normalize, inputs=_names(inputs) or None)
+    return own_suite(fixture, checks or (), (model, data))
+
+
+def _names(given: list[str] | None) -> list[str]:
+    return [name for row in csv.reader(given or (), skipinitialspace=True) for name in row]

@@ -21,6 +21,7 @@ def run(
     model: options.Model = None,
     data: options.Data = None,
     columns: options.Columns = None,
+    inputs: options.Inputs = None,
     normalize: options.Normalize = False,
     known: options.Known = None,
     write_known: options.WriteKnown = None,
@@ -31,7 +32,7 @@ def run(
     from crosscheck.targets.registry import not_installed, select_targets
     from crosscheck.workflows.run import run_suite
 
-    suite = options.suite(checks, fixtures, tiers, full, source, model, data, columns, normalize)
+    suite = options.suite(checks, fixtures, tiers, full, source, model, data, columns, inputs, normalize)
     check_outputs(out, write_known)
     accepted = known_findings(known, may_be_new=write_known)
     with progress_bar() as progress:

@@ -43,6 +43,7 @@ def upgrade(
     model: options.Model = None,
     data: options.Data = None,
     columns: options.Columns = None,
+    inputs: options.Inputs = None,
     normalize: options.Normalize = False,
     timeout: options.Timeout = None,
     allow_large_downloads: LargeDownloads = False,
@@ -62,14 +63,14 @@ def upgrade(
     from crosscheck.workflows.upgrade.sides import opened, plans_for, read_side
 
     if script and any(
-        [targets, commands, checks, fixtures, tiers, full, source, model, data, columns, normalize, timeout]
+        [targets, commands, checks, fixtures, tiers, full, source, model, data, columns, inputs, normalize, timeout]
     ):
         raise InputError("--script takes the place of the suite, so the options that select from it do not apply.")
     if arguments and not script:
         raise InputError(f"upgrade takes two sides, and {arguments[0]!r} is a third. Quote each side's requirements.")
     if script:
         check_script(script)
-    suite = options.suite(checks, fixtures, tiers, full, source, model, data, columns, normalize)
+    suite = options.suite(checks, fixtures, tiers, full, source, model, data, columns, inputs, normalize)
     check_target_names(targets or ())
     check_diff_folder(out, save_runs=True)
     with progress_bar() as progress:

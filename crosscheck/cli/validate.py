@@ -32,6 +32,7 @@ def validate(
     model: options.Model = None,
     data: options.Data = None,
     columns: options.Columns = None,
+    inputs: options.Inputs = None,
     normalize: options.Normalize = False,
     known: options.Known = None,
     write_known: options.WriteKnown = None,
@@ -64,7 +65,9 @@ def validate(
     from crosscheck.workflows.submissions import validate_each
 
     def suite() -> Suite:
-        chosen = options.suite(checks, fixtures, tiers, full, source, model, data, columns, normalize, to_validate=True)
+        chosen = options.suite(
+            checks, fixtures, tiers, full, source, model, data, columns, inputs, normalize, to_validate=True
+        )
         return replace(chosen, inquiry=Inquiry(repair_time))
 
     if files and len(set(files)) > 1:

@@ -144,7 +144,12 @@ def _other_data(fixture: Fixture, place: int) -> Fixture:
 
 
 def _rolled(fixture: Fixture, name: str) -> Fixture:
-    return fixture.changed(model=fixture.model.with_tables(**{name: np.roll(fixture.model.tables[name], 1, axis=-1)}))
+    tables = {path: np.roll(table, 1, axis=-1) for path, table in fixture.model.tables.items() if path.startswith(name)}
+    return fixture.changed(model=fixture.model.with_tables(**tables))
+
+
+def _other_inputs(fixture: Fixture) -> Fixture:
+    return fixture.changed(inputs=fixture.inputs and [1 - np.asarray(table) for table in fixture.inputs])
 
 
 def _renamed(fixture: Fixture) -> Fixture:
@@ -162,6 +167,7 @@ INPUTS: dict[str, Callable[[Fixture], Fixture]] = {
             **f.model.emission.taking("states", np.roll(range(f.shape.states), 1).tolist()).tables
         )
     ),
+    "the inputs": _other_inputs,
     "the first observation": partial(_other_data, place=0),
     "the last observation": partial(_other_data, place=-1),
 }

@@ -1,8 +1,9 @@
 """Name the mistakes behind one check's failures, or decline to. A confident wrong name is worse than none.
 
 The tiers are taken in turn. The core answers must be reproduced by one mistake or a pair; then the edge answers by
-those and at most two more; then the grid's and the extreme ones, each by at most one more. A tier is explained
-in full or not at all, and nothing is named unless only one set of mistakes explains the core.
+those and at most two more; then the models beyond the textbook's, the grid's and the extreme ones, each by at most
+one more. A tier is explained in full or not at all, and nothing is named unless only one set of mistakes explains
+the core.
 """
 
 import itertools
@@ -26,7 +27,8 @@ from crosscheck.spec.operations import Returns
 FEWEST_ANSWERS = 8
 VARIANTS_IN_PAIRS = 3
 CHEAP = 60
-REQUIRED, OPTIONAL = ("core", "edge"), (GRID, "extreme")
+EXTENDED, EXTENDED_RARE = "extended", "extended and rare"
+REQUIRED, OPTIONAL = ("core", "edge"), (EXTENDED, GRID, "extreme", EXTENDED_RARE)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def diagnose(trials: Sequence[Trial], pairs: bool = True, deadline: float = math
     for stage in (*REQUIRED, *OPTIONAL):
         new = [evidence for evidence in answers if _stage(evidence.trial.fixture) == stage]
         try:
-            extended = _extend(histories, settled, new, pairs and stage in REQUIRED, deadline)
+            extended = _extend(histories, settled, new, pairs and stage in (*REQUIRED, EXTENDED), deadline)
         except TimeoutError:  # a rival might fit as well as what was found so far
             extended = []
         is_named = len({history[-1].ids for history in histories}) == 1 and histories[0][-1].ids
@@ -86,6 +88,8 @@ def diagnose(trials: Sequence[Trial], pairs: bool = True, deadline: float = math
 
 
 def _stage(fixture: Fixture) -> str:
+    if not fixture.model.is_plain:
+        return EXTENDED if fixture.tier == "core" else EXTENDED_RARE
     return GRID if fixture.source == GRID and fixture.tier != "extreme" else fixture.tier
 
 

@@ -17,7 +17,6 @@ from crosscheck.execution.trial import Trial
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation, Returns
 from crosscheck.targets.connection import Connection
-from crosscheck.targets.protocol import Call
 
 Classify = Callable[[Trial], Cause | None]
 CHAIN_BLOCKS = {"start": "start", "transition": "transition", "end": "transition"}  # the rest is the emission
@@ -120,7 +119,14 @@ def only_repeats_em_step(fits: Iterable[Trial], ask: Ask) -> bool:
     for question, answer, _ in calls:
         model = question.call.model
         for _number in range(question.call.em_steps):
-            step = ask(Call.of(Operation.EM_STEP, model, question.call.sequences))
+            step = ask(
+                replace(
+                    question.call,
+                    operation=Operation.EM_STEP,
+                    model=model,
+                    arguments={"sequences": question.call.sequences},
+                )
+            )
             model = Model(step.value) if isinstance(step.value, dict) and "emission" in step.value else model
         is_same = (step.value, step.message) == (answer.value, answer.message)
         if not (is_same or question.expectation("float32").same(step.value, answer.value)):
@@ -144,6 +150,7 @@ def _by_symptom(failing: Mapping[Trial, Trial], diagnosis: Diagnosis) -> Iterato
         first, core = next(iter(own.values())), [shown for shown in own.values() if shown.fixture.tier == "core"]
         cause, found = by_diagnosis(first, diagnosis), differences(core)
         is_model = first.worst.question.call.operation.returns is Returns.MODEL
+        is_model &= not any(searched_parts(each.fixture.model) for each in own.values())  # those are judged together
         blocks = _blocks(wrong_parts(found), [name for name in found if relation_of(found[name])]) if is_model else []
         if len(blocks) < 2:
             yield Group(by_relation(found) or cause, trials=[*own], shown=[*own.values()])
@@ -161,7 +168,7 @@ def _blocks(wrong: Sequence[str], related: Sequence[str]) -> list[list[str]]:
     """A fault in the passes spoils every update. Where one is right, or off by a plain rule, each has its own fault."""
     blocks = defaultdict(list)
     for name in wrong:
-        blocks[CHAIN_BLOCKS.get(name)].append(name)
+        blocks[CHAIN_BLOCKS.get(name.partition(".")[0])].append(name)
     return [*blocks.values()] if len(blocks) < 3 or related else [[*wrong]]
 
 

@@ -45,7 +45,7 @@ def impossible(case: Case) -> Iterator[Note]:
 
 
 def _zero(fixture: Fixture, sequence: int, step: int, before: Sequence[int], able: Sequence[int]) -> str:
-    model, steps = fixture.model, fixture.sequences[sequence]
+    model, steps, step = fixture.model, fixture.sequences[sequence], step + fixture.shape.lags
     if step == len(steps):
         return f"At its last step, {step - 1}, it can only be in {named_states(model, before)}, where end is 0."
     value, symbols = steps[step], model.emission.symbols
@@ -59,10 +59,10 @@ def _zero(fixture: Fixture, sequence: int, step: int, before: Sequence[int], abl
     if not able:
         return f"Step {step} is {shown}, which has the probability 0 in every state."
     only = f"Step {step} is {shown}, which only {named_states(model, able)} can give"
-    if not step:
+    if step == model.lags:
         return f"{only}, and start[{able[0]}] is 0."
     also = ", like every other such move" if len(before) * len(able) > 1 else ""
-    zero = f"transition[{before[0]}][{able[0]}] is 0{also}"
+    zero = f"transition[{before[0]}][{able[0]}] is 0{'' if model.kind == 'constant' else ' there'}{also}"
     return f"{only}. The step before can only be in {named_states(model, before)}, and {zero}."
 
 
@@ -87,10 +87,14 @@ def starved(case: Case) -> Iterator[Note]:
 def _collapsed(case: Case) -> Iterator[Note]:
     """A state whose data are far narrower than another's, and nearly all one value."""
     model = case.fixture.model
-    if not (variance := model.emission.with_role(Role.VARIANCE)) or model.emission.covariance_type == "tied":
+    if (
+        not (variance := model.emission.with_role(Role.VARIANCE))
+        or model.emission.covariance_type == "tied"
+        or not model.family.is_plain
+    ):
         return
     new = case.referee.ask(lambda problem: problem.em_step(Rules()))
-    means, counts = new[model.family.location.name]
+    means, counts, *_ = new[model.family.location.name]
     own, of_data = (
         _by_feature(table, variance, means) for table in (model.tables[variance.name], new[variance.name][0])
     )

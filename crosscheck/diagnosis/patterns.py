@@ -12,8 +12,8 @@ Trait = tuple[str, Callable[[Fixture], bool]]
 
 
 def _probabilities(fixture: Fixture) -> np.ndarray:
-    tables = fixture.model.tables
-    return np.concatenate([tables[name].ravel() for name in ("start", "transition", "probs") if name in tables])
+    model = fixture.model
+    return np.concatenate([model.start, model.transition.ravel(), model.tables.get("probs", np.ones(0)).ravel()])
 
 
 def _smallest(fixture: Fixture) -> float:
@@ -49,6 +49,10 @@ def _traits(failing: Sequence[Fixture], passing: Sequence[Fixture]) -> Iterator[
     tiniest = max(map(_smallest, failing))
     if tiniest < 1e-4:
         yield f"with a probability of {tiniest:.0e} or less", lambda fixture: _smallest(fixture) <= tiniest
+    yield "with lags", lambda fixture: fixture.shape.lags > 0
+    yield "with inputs", lambda fixture: fixture.shape.inputs > 0
+    moves = failing[0].model.kind
+    yield f"with {moves} transitions", lambda fixture: fixture.model.kind == moves
     family, kind = failing[0].family, failing[0].model.emission.covariance_type
     yield f"with {family} emissions", lambda fixture: fixture.family is family
     yield (

@@ -12,6 +12,7 @@ from crosscheck.diagnosis.mistakes import MISTAKES
 from crosscheck.diagnosis.mistakes.textbook import EVERYTHING, Mistake, Rounding, Textbook
 from crosscheck.execution.trial import Trial
 from crosscheck.judging.expectation import Expectation, Malformed, as_array
+from crosscheck.judging.parameters import searched_parts
 from crosscheck.judging.parts import Numbers
 from crosscheck.spec.operations import Operation
 from crosscheck.targets.protocol import Answer
@@ -138,6 +139,7 @@ class Evidence:
     def _replay(self, hypothesis: Hypothesis) -> Textbook:
         replay = _implementation(hypothesis)(self._model)
         replay.rules, replay.data_type = self.trial.case.rules, self.trial.case.data_type
+        replay.inputs = inputs if isinstance(inputs := self.exchange.question.call.inputs, np.ndarray) else None
         return replay
 
     def _felt(self, hypothesis: Hypothesis) -> Hypothesis:
@@ -156,6 +158,10 @@ class Evidence:
                 return encode(operation(*self._arguments))
         except (ArithmeticError, LookupError, ValueError, NotImplementedError):
             return None
+        except (AttributeError, TypeError):
+            if self.exchange.question.call.model.is_plain:
+                raise
+            return None  # a mistake that needs the one matrix
 
     def _matches(self, replayed: object) -> bool:
         answer, found = self.exchange.answer, self.exchange.judgement
@@ -233,6 +239,7 @@ def replayable_in(trial: Trial) -> list[Evidence]:
         Evidence(trial, exchange)
         for exchange in trial.exchanges
         if not ((call := exchange.question.call).shape.has_missing or {"weights", "known_states"} & set(call.options))
+        if "sequences" not in call.arguments or (call.model.is_plain and not searched_parts(call.model))
         if call.shape.steps <= MOST_STEPS and call.shape.work <= MOST_WORK
         if exchange.answer.outcome in ("returned", "raised") and not isinstance(exchange.question, BehaviourQuestion)
         if exchange.judgement.verdict not in ("inconclusive", "unsupported")

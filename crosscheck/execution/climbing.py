@@ -40,15 +40,10 @@ class Budget:
 
 def rungs_for(declaration: Declaration, rungs: Sequence[Rung]) -> list[Rung]:
     """The top rungs take the most time, so there one covariance type stands for all."""
-    offered = [
-        rung
-        for rung in rungs
-        if rung.variant.family in declaration.families
-        if rung.variant.covariance_type in (None, *declaration.covariance_types)
-    ]
+    offered = [rung for rung in rungs if not declaration.lacks(rung.variant.example)]
     chosen: dict[object, Rung] = {}
     for rung in sorted(offered, key=lambda rung: PREFERRED_TYPES.index(rung.variant.covariance_type)):
-        row = rung.variant.family if rung.level else rung.variant
+        row = rung.variant._replace(covariance_type=None) if rung.level else rung.variant
         chosen.setdefault((row, rung.stress, rung.level), rung)
     return [rung for rung in offered if rung in chosen.values()]
 
@@ -80,7 +75,11 @@ class Climb:
 
     def run(self, plan: Sequence[tuple[Rung, Trial]], earlier: Sequence[Trial], progress: Progress) -> list[Trial]:
         """Where a check has failed already, larger input would only repeat the failure, and is left out."""
-        wrong = {(t.check.id, t.fixture.family) for t in earlier if t.fixture.tier == "core" and t.failed}
+        wrong = {
+            (t.check.id, t.fixture.family, t.fixture.model.kind)
+            for t in earlier
+            if t.fixture.tier == "core" and t.failed
+        }
         fallen: set[Cell] = set()
         trials: list[Trial] = []
         for level in (0, 1):
@@ -91,7 +90,7 @@ class Climb:
             todo = [
                 (rung, trial)
                 for rung, trial in plan
-                if rung.level == level and (trial.check.id, rung.variant.family) not in wrong
+                if rung.level == level and (trial.check.id, trial.fixture.family, trial.fixture.model.kind) not in wrong
                 if (trial.check.id, rung.variant, rung.stress) not in fallen
             ]
             for rung, trial in self._answered(todo, deadline):

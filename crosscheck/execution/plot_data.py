@@ -140,7 +140,7 @@ def decoding_of(case: Case, paths: Mapping[str, Sequence[np.ndarray | None]]) ->
     width = MOST_STEPS_SHOWN if states <= FEW_STATES else MOST_STEPS_OF_MANY_STATES
     first = 0 if step < width else step - width // 2
     shown = slice(first, first + width)
-    steps = fixture.sequences[number][shown]
+    steps = fixture.sequences[number][first + fixture.shape.lags :][:width]
     names = fixture.features or (
         ["symbol"] if fixture.family.is_categorical else [f"feature {d}" for d in range(fixture.shape.features)]
     )
@@ -154,7 +154,7 @@ def decoding_of(case: Case, paths: Mapping[str, Sequence[np.ndarray | None]]) ->
         quantity=quantity,
         first_year=first_year,
         sequence=number,
-        first_step=first,
+        first_step=first + fixture.shape.lags,
         are_symbols=fixture.family.is_categorical,
         states=fixture.model.state_labels or [f"state {k}" for k in range(states)],
         observations=columns[0],
@@ -217,7 +217,7 @@ def _walk(trial: Trial, ask: Callable[[Call], Answer], steps: int) -> Iterator[M
             return
         yield model
         if step < steps:
-            answer = ask(Call.of(Operation.EM_STEP, model, fixture.sequences))
+            answer = ask(Call.of(Operation.EM_STEP, model, fixture.sequences).on(fixture))
 
 
 def _as_model(answer: object, fixture: Fixture) -> Model | None:

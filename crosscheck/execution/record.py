@@ -88,6 +88,7 @@ class FixtureRecord(Record):
     catches: str = ""
     stress: str = ""
     rung: str = ""  # the size that it is there to reach, such as "50,000 steps"
+    transitions: str = "constant"
 
 
 class Result(Record):

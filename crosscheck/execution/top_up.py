@@ -18,7 +18,7 @@ MOST_DRAWS = 1_000
 TOPPED_UP = (
     "log_likelihood", "alpha", "beta", "posteriors", "expected_transitions", "viterbi", "posterior_decoding", "em_step",
     "fit", "sample", "round_trip", "filter", "fixed_lag", "forecast", "stationary", "posterior_sample", "n_best",
-    "padded_batch", "viterbi_training", "information_criteria", "gradient",
+    "padded_batch", "viterbi_training", "information_criteria", "gradient", "pseudo_residuals",
 )  # fmt: skip
 
 CaseOf = Callable[[Fixture], Case]

@@ -144,7 +144,11 @@ def _families(declaration: Declaration, operation: str, option: str) -> list[Fam
 def fixture_record(case: Case, rung: str = "") -> FixtureRecord:
     fixture, shape = case.fixture, case.fixture.shape
     parameters = {} if fixture.invalid else fixture.model.parameters
-    tables = [fixture.model.tables[name].ravel() for name, each in parameters.items() if each.role is not Role.MEAN]
+    tables = [
+        fixture.model.tables[name].ravel()
+        for name, each in parameters.items()
+        if each.role not in (Role.MEAN, Role.SLOPE)
+    ]
     sizes = np.concatenate([[], *tables])
     is_counted = tables and fixture.family.support is COUNTS
     return FixtureRecord(
@@ -160,6 +164,7 @@ def fixture_record(case: Case, rung: str = "") -> FixtureRecord:
         features=shape.features,
         largest_count=int(np.nan_to_num(case.referee.values).max()) if is_counted else 0,
         scale=[sizes[sizes > 0].min(), sizes.max()] if tables else [],
+        transitions=fixture.model.kind,
         source=fixture.source,
         catches=fixture.catches,
         stress=fixture.stress,

@@ -12,7 +12,7 @@ from crosscheck.judging.expectation import Expectation
 from crosscheck.judging.parts import Fields, Numbers
 from crosscheck.referee.balls import balls
 from crosscheck.referee.rules import Rules
-from crosscheck.spec.families import BERNOULLI, GAMMA, GAUSSIAN, GAUSSIAN_MIXTURE, POISSON
+from crosscheck.spec.families import BERNOULLI, GAMMA, GAUSSIAN, GAUSSIAN_MIXTURE, POISSON, PRODUCT
 from crosscheck.spec.family import CovarianceType, FamilySpec
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.model import Model
@@ -22,6 +22,7 @@ from crosscheck.targets.protocol import Declaration
 
 UNIFORM_ENDS = "uniform-ends"
 TRANSITION_FIRST = "transition-before-first-emission"
+FLOAT32_WEIGHTS = np.array(4 * np.finfo("float32").eps, dtype=float)
 TRAINS = (Operation.EM_STEP, Operation.FIT)
 ENDED = (Operation.LOG_LIKELIHOOD, Operation.LOG_BETA)  # the operations whose answers hold the probability of ending
 
@@ -40,8 +41,8 @@ class Convention(NamedTuple):
 
 def _trains(family: FamilySpec, *covariance_types: CovarianceType) -> Callable[[Fixture, Operation], bool]:
     def concerns(fixture: Fixture, operation: Operation) -> bool:
-        is_of_type = not covariance_types or fixture.model.emission.covariance_type in covariance_types
-        return operation in TRAINS and fixture.family is family and is_of_type
+        own = [node.covariance_type for node in fixture.model.emission.nodes.values() if node.family is family]
+        return operation in TRAINS and any(kind in covariance_types or not covariance_types for kind in own)
 
     return concerns
 
@@ -103,12 +104,22 @@ DECLARABLE = {
     "mixture-float32-weights": Convention(
         "a mixture's components are weighted by posteriors that were rounded to float32, which leaves 7 digits",
         _trains(GAUSSIAN_MIXTURE),
-        inexact=lambda _: dict.fromkeys(("weights", "means", "covariances"), np.array(4 * np.finfo("float32").eps)),
+        inexact=lambda _: dict.fromkeys(("weights", "means", "covariances"), FLOAT32_WEIGHTS),
+    ),
+    "product-float32-weights": Convention(
+        "a product's parts are weighted by posteriors that were rounded to float32, which leaves 7 digits",
+        _trains(PRODUCT),
+        inexact=lambda new: {path: FLOAT32_WEIGHTS for path in new if path.startswith("parts.")},
     ),
     "gamma-shape-to-1e-4": Convention(
         "a gamma shape is solved for to within 1e-4, and its rate follows; in pomegranate, Gamma's tol sets it",
         _trains(GAMMA),
-        inexact=lambda new: dict.fromkeys(("shapes", "rates"), 1e-4 / new["shapes"]),
+        inexact=lambda new: {
+            path.removesuffix("shapes") + name: 1e-4 / shapes
+            for path, shapes in new.items()
+            if path.endswith("shapes")
+            for name in ("shapes", "rates")
+        },
     ),
     "conjugate-priors": Convention(
         "training finds the mode under a weak prior on every parameter, such as 0.1 added to each count; "

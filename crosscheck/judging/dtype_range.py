@@ -25,7 +25,8 @@ def beyond_range(fixture: Fixture, referee: Referee, dtype: Dtype) -> list[bool]
     values = np.zeros(0) if fixture.family.is_categorical else abs(referee.values.astype(float))
     if values.max(where=values > 0, initial=fixture.model.parameter_sizes.max()) > float(limits.max):
         return [True] * count
-    if fixture.family.takes_logs and values.min(where=values > 0, initial=tiny) < tiny:
+    takes_logs = any(leaf.family.takes_logs for leaf in fixture.model.emission.leaves)
+    if takes_logs and values.min(where=values > 0, initial=tiny) < tiny:
         return [True] * count
     if not holds_parameter_below(fixture, dtype):
         return [False] * count

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crosscheck.judging.parts import Fields, Part
-from crosscheck.judging.verdicts import Judgement, combined, malformed, severity
+from crosscheck.judging.parts import Fields, Numbers, Part
+from crosscheck.judging.verdicts import SUCCESSES, Judgement, combined, malformed, severity
 from crosscheck.spec.tables import Floats, Json
 from crosscheck.targets.protocol import Answer, Gap
 
@@ -56,10 +56,13 @@ class Expectation:
         if best[0].excess > CLEAR_PASS and best[0].kind not in ("NaN", "shape"):
             for name, variant in self.conventions(value):
                 other = variant.judge_value(value)
-                if other.verdict == "pass" and (best[0].failed or other.excess < CLEAR_PASS * best[0].excess):
+                is_needed = best[0].failed or (other.verdict == "pass" and best[0].verdict == "convention")
+                is_closer = other.verdict == "pass" and other.excess < CLEAR_PASS * best[0].excess
+                if other.verdict in SUCCESSES and (is_needed or is_closer):
                     effect = abs(best[0].error) if best[0].error else None
-                    return replace(other, verdict="convention", convention=name, effect=effect), variant
-                if other.verdict != "pass" and severity(other) < severity(best[0]):
+                    names = " and ".join(filter(None, (name, other.convention)))
+                    return replace(other, verdict="convention", convention=names, effect=effect), variant
+                if other.verdict not in SUCCESSES and severity(other) < severity(best[0]):
                     best = other, variant
         return best
 
@@ -89,6 +92,24 @@ class Expectation:
             return False
         shared = [name for name in one if name in other]
         return bool(shared) and all(self.parts[name].same(one[name], other[name]) for name in shared)
+
+
+def where_defined(parts: dict[str, Numbers], read: Reader) -> Expectation:
+    """Where a right value is NaN there is none, and an answer may hold anything, NaN included."""
+
+    def reader(value: object) -> Json:
+        given = read(value)
+        return {
+            name: np.where(is_open[name], 0, as_array(given.get(name), name, part.right.shape))
+            for name, part in parts.items()
+        }
+
+    is_open, defined = {name: np.isnan(part.right) for name, part in parts.items()}, dict[str, Part]()
+    for name, part in parts.items():
+        pairs = (0.0, part.right), (np.inf, part.allowed), (1.0, part.unit)
+        right, allowed, unit = (np.where(is_open[name], instead, own) for instead, own in pairs)
+        defined[name] = Numbers(right, allowed, unit)
+    return Expectation(defined, reader)
 
 
 def as_array(value: object, name: str, shape: tuple[int, ...] | None) -> Floats:

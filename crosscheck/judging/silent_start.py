@@ -18,6 +18,8 @@ def equivalents(fixture: Fixture, operation: Operation) -> list[Fixture]:
     model = fixture.model
     if operation in NEEDS_NO_START:
         return [fixture]
+    if model.kind != "constant" or model.lags or model.input_count:
+        return []
     if operation in TRAINS_BY_EM:
         return [_with_silent_step(fixture)]
     joint = model.start[:, None] * model.transition

@@ -19,6 +19,12 @@ FALSE_ALARM_RATE = 1e-6
 MOST_GROWTH = 1e3
 # However long the sequence, rounding is no excuse for a score that keeps less than this share of the digits.
 SCORE_DIGITS = 0.4
+# Nats for each step of data. A solver that starts afresh may end this far below a model that was already the best.
+SOLVER_SLACK = 1e-6
+# A step on all the states together may cost one of them something, but not this much for each step of its own data.
+MOST_LOSS = 1.0
+# The observed information is often taken by finite differences, which leave about this many digits.
+STANDARD_ERROR = 1e-3
 
 
 class IllConditioned(Undecided):
@@ -100,6 +106,11 @@ class Tolerance:
     def gamma_fit(self, shapes: Floats, means: Floats) -> Floats:
         """Relative. A shape rests on log(mean) - mean(log), two terms that differ by only 1 / (2 shape)."""
         return self.parameter + 8 * self.epsilon * shapes * (1 + abs(np.log(means)))
+
+    def objective(self, heights: Floats) -> Floats:
+        """Absolute, for an M-step's objective for each unit of weight, where it has these values."""
+        steps = sum(n * sequence.steps for sequence, n in self._counted)
+        return self.log_probability / steps + self.parameter * (1 + np.nan_to_num(abs(heights), posinf=0))
 
     def stationary(self, condition_number: float) -> float:
         return self.base + _unless_hopeless(self.epsilon * condition_number)

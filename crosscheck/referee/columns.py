@@ -72,6 +72,9 @@ class Column:
         spread = -np.log1p(-self.radius / np.maximum(self.middle, np.finfo(float).smallest_subnormal))
         return Column.rounded(np.log(self.middle), spread, FUNCTION)
 
+    def cos(self) -> "Column":
+        return Column(np.cos(self.middle), self.radius + FUNCTION)
+
     def exp(self) -> "Positive":
         return Positive(self)
 

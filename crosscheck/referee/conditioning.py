@@ -12,9 +12,11 @@ from crosscheck.referee.balls import Table, Undecided, balls, nats, proven
 from crosscheck.referee.emissions.base import ExactEmission
 from crosscheck.referee.inference import Lattice
 from crosscheck.referee.problem import Problem
-from crosscheck.spec.model import Emission
+from crosscheck.spec.emission import Emission
+from crosscheck.spec.model import Model
 from crosscheck.spec.sequences import Steps
 from crosscheck.spec.tables import Dtype, Floats
+from crosscheck.spec.transitions import INTERCEPTS, WEIGHTS
 
 # The blur is this many bits above the working precision's own rounding, which therefore does not show in it.
 BLUR_BITS = 28
@@ -100,9 +102,20 @@ def conditioning(problem: Problem) -> tuple[Conditioning, ...]:
     tally = Tally([len(each.steps) for each in lattices.values()], states)
     sensitivity = _sensitivity(problem.model.spec.emission, data.steps)
     with np.errstate(over="ignore"):
-        tally.add(0, np.concatenate(log_posteriors), logs(problem.densities)[codes], sensitivity[codes])
+        of_moves = np.concatenate(
+            [of_logits(problem.model.spec, data.sequences[n].inputs, len(data.codes[n])) for n in lattices]
+        )
+        tally.add(0, np.concatenate(log_posteriors), logs(problem.densities)[codes], sensitivity[codes] + of_moves)
         measured = {n: _measured(tally, place, lattices[n]) for place, n in enumerate(lattices)}
     return tuple(measured[n] for n in data.originals)
+
+
+def of_logits(model: Model, inputs: Floats | None, steps: int) -> Floats:
+    """(steps, 1): the sensitivity of the moves into each step. A logit is a sum, and rounds as its largest terms do."""
+    if inputs is None or model.kind != "logistic":
+        return np.zeros((steps, 1))
+    intercepts, weights = abs(model.tables[INTERCEPTS.name]), abs(model.tables[WEIGHTS.name])
+    return 2 * (intercepts.max() + abs(inputs) @ weights.max(axis=(0, 1)))[:, None]
 
 
 def _measured(tally: Tally, place: int, lattice: Lattice) -> Conditioning:

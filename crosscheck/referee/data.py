@@ -33,5 +33,8 @@ class Data:
 
     @cached_property
     def originals(self) -> list[int]:
+        def is_special(sequence: ObservedSequence) -> bool:
+            return bool(sequence.known_states) or sequence.inputs is not None
+
         firsts: dict[Hashable, int] = {}
-        return [firsts.setdefault(n if self.sequences[n].known_states else c, n) for n, c in enumerate(self.codes)]
+        return [firsts.setdefault(n if is_special(self.sequences[n]) else c, n) for n, c in enumerate(self.codes)]

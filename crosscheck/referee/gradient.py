@@ -7,7 +7,7 @@ from flint import arb, ctx
 
 from crosscheck.referee.balls import ONE, Balls, precision
 from crosscheck.referee.problem import Problem
-from crosscheck.spec.model import CHAIN
+from crosscheck.spec.paths import is_chain
 
 
 def gradient(problem: Problem) -> dict[str, Balls]:
@@ -19,7 +19,7 @@ def gradient(problem: Problem) -> dict[str, Balls]:
         moved[cell] += step / 2
         moved[(*cell[:-2], cell[-1], cell[-2]) if symmetric else cell] += step / 2
         other = problem.under(model.updated({name: moved}))
-        lattices = other.lattices_of(base.densities) if name in CHAIN else other.lattices
+        lattices = other.lattices_of(base.densities) if is_chain(name) else other.lattices
         ratios = (new.likelihood / old.likelihood for new, old in zip(lattices, base.lattices, strict=True))
         return (math.prod(ratios, start=ONE) - 1) / step
 

@@ -1,13 +1,15 @@
 """Sums over paths."""
 
-import itertools
+from collections import defaultdict
 from functools import cached_property
 from operator import mul
 
+import numpy as np
 from flint import arb
 
-from crosscheck.referee.balls import ONE, ZERO, Row, Table, normalised, total
+from crosscheck.referee.balls import ONE, ZERO, Balls, Row, Table, normalised, total
 from crosscheck.referee.model import ExactModel, Moves
+from crosscheck.referee.transitions.base import Moment
 
 
 def times(first: Row, second: Row) -> Row:
@@ -70,18 +72,28 @@ class Lattice:
         return [[self.alpha[t][i] * transition[i][j] * onward[j] for j in states] for i in states]
 
     @cached_property
-    def expected_transitions(self) -> Table:
-        """The pair posteriors, summed over the steps. Steps that share their moves are summed together."""
-        states = self.model.states
-        counts = [[ZERO] * len(states) for _ in states]
-        for moves, alike in itertools.groupby(self.steps[1:], self.model.moves):
-            steps = list(alike)
+    def expected_moves(self) -> dict[Moment, Balls]:
+        """The pair posteriors, summed over the steps that share their moves."""
+        states, alike = self.model.states, defaultdict(list)
+        for t in self.steps[1:]:
+            alike[self.model.moves(t)].append(t)
+        found = {}
+        for moves, steps in alike.items():
+            counts = found[moves.moment] = np.full((len(states), len(states)), ZERO)
             before = [[self.alpha[t - 1][i] for t in steps] for i in states]
             after = [[self.densities[t][j] * self.beta[t][j] for t in steps] for j in states]
             for i, ways in enumerate(moves.out_of):
                 for j, p in ways:
-                    counts[i][j] += p * total(map(mul, before[i], after[j])) / self.likelihood
-        return counts
+                    counts[i, j] = p * total(map(mul, before[i], after[j])) / self.likelihood
+        return found
+
+    @cached_property
+    def expected_transitions(self) -> Table:
+        return sum(self.expected_moves.values(), np.full((len(self.model.states),) * 2, ZERO)).tolist()
+
+    def predicted(self) -> Table:
+        """P(observations before t, state i at t)."""
+        return [self.model.start, *(advance(self.alpha[t - 1], self.model.moves(t)) for t in self.steps[1:])]
 
     def filtered(self) -> Table:
         """P(state i at t | observations up to t)."""

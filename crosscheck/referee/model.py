@@ -1,6 +1,6 @@
 """A model whose every number is a ball."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +8,10 @@ from flint import arb
 
 from crosscheck.referee.balls import ONE, Balls, Number, Row, Table, balls
 from crosscheck.referee.emissions.base import ExactEmission
+from crosscheck.referee.transitions.base import ExactTransitions, Moment
 from crosscheck.spec.model import Model
+from crosscheck.spec.sequences import ObservedSequence
+from crosscheck.spec.tables import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,7 @@ class Moves:
     """One transition matrix. `out_of` and `into` list each state's moves, without the forbidden ones."""
 
     matrix: Table
+    moment: Moment
 
     @cached_property
     def out_of(self) -> list[list[tuple[int, arb]]]:
@@ -30,6 +34,8 @@ class Moves:
 class ExactModel:
     spec: Model
     parameters: dict[str, Balls]
+    inputs: Floats | None = None  # of the one sequence that it is `along`
+    known_moves: dict[Moment, Moves] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Model, number: Number = arb) -> Self:
@@ -54,13 +60,18 @@ class ExactModel:
     def has_end(self) -> bool:
         return "end" in self.parameters
 
+    def along(self, sequence: ObservedSequence) -> Self:
+        return replace(self, inputs=sequence.inputs) if self.spec.transitions.input_count else self
+
     def moves(self, step: int) -> Moves:
         """Those that lead into this step. The algorithms do not assume that every step has the same."""
-        return self._moves
+        if (moment := self.transitions.moment(step, self.inputs)) not in self.known_moves:
+            self.known_moves[moment] = Moves(self.transitions.matrix(moment), moment)
+        return self.known_moves[moment]
 
     @cached_property
-    def _moves(self) -> Moves:
-        return Moves(self.parameters["transition"].tolist())
+    def transitions(self) -> ExactTransitions:
+        return ExactTransitions.of(self.spec, self.parameters)
 
     @cached_property
     def emission(self) -> ExactEmission:

@@ -13,7 +13,7 @@ from crosscheck.referee.emissions.base import Observation
 from crosscheck.referee.inference import Lattice
 from crosscheck.referee.model import ExactModel
 from crosscheck.referee.rules import Estimate, Rules
-from crosscheck.referee.training import expected_counts, maximise
+from crosscheck.referee.training import Counts, expected_counts, maximise
 from crosscheck.spec.model import Model
 from crosscheck.spec.sequences import KnownState, ObservedSequence, joined
 
@@ -48,7 +48,7 @@ class Problem:
 
         def lattice(n: int) -> Lattice:
             rows, known = [densities[code] for code in self.data.codes[n]], self.data.sequences[n].known_states
-            return Lattice(self.model, list(map(_masked, rows, known)) if known else rows)
+            return Lattice(self.model.along(self.data.sequences[n]), list(map(_masked, rows, known)) if known else rows)
 
         distinct = {n: lattice(n) for n in set(self.data.originals)}
         return [distinct[n] for n in self.data.originals]
@@ -58,7 +58,14 @@ class Problem:
 
     def em_step(self, rules: Rules, weights: Sequence[arb] | None = None) -> dict[str, Estimate]:
         """`weights` take the place of the sequences' own."""
-        return maximise(self.model, self.observations, expected_counts(self.data, self.lattices, weights), rules)
+        return maximise(self.model, self.counts if weights is None else self.counted(weights), rules)
+
+    @cached_property
+    def counts(self) -> Counts:
+        return self.counted(None)
+
+    def counted(self, weights: Sequence[arb] | None) -> Counts:
+        return expected_counts(self.data, self.observations, self.lattices, weights)
 
     def after(self, steps: int, rules: Rules) -> "Problem":
         """The same data under the model that this many EM steps lead to."""
@@ -87,7 +94,10 @@ class Referee:
     @cached_property
     def values(self) -> np.ndarray:
         """Every step that occurs, as `joined` gives them."""
-        return joined(self._model, [self.data.steps])
+        return joined(
+            self._model,
+            [self.data.steps] if self._model.family.is_plain else [each.steps for each in self.data.sequences],
+        )
 
     def original(self, sequence: int) -> int:
         """The sequence whose answers this one shares."""

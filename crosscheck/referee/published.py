@@ -55,7 +55,7 @@ def trained(fixture: Fixture, steps: int) -> Model:
     models = _trajectories.setdefault(fixture.content_hash, [fixture.model])
     while len(models) <= steps:
         estimates = Referee(models[-1], fixture.observed).ask(lambda problem: problem.em_step(Rules()))
-        models.append(models[-1].with_tables(**{name: value for name, (value, _) in estimates.items()}))
+        models.append(models[-1].with_tables(**{name: value for name, (value, *_) in estimates.items()}))
     return models[steps]
 
 

@@ -1,7 +1,7 @@
 """What an M-step is asked to do, and what it gives back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from crosscheck.referee.balls import ZERO, Balls, balls
 from crosscheck.spec.families import GAUSSIAN_PRIORS
 from crosscheck.spec.fixture import Fixture
-from crosscheck.spec.model import CHAIN
+from crosscheck.spec.paths import is_chain, selected, within
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Rules:
     mean_weight: Balls | float = 0
     scatter: Balls | float = 0
     scatter_weight: Balls | float = 0
-    variance_floor: float = 0.0
+    variance_floor: float | list[float] = 0.0
     about_previous_mean: bool = False
     learns_end: bool = False
     features_weigh_equally: bool = False  # in a spherical variance, however many values each is missing
@@ -34,6 +34,17 @@ class Rules:
     # A loop ends this many steps after one that gains less in log-likelihood.
     least_gain: float | None = None
     steps_past_least_gain: int = 0
+
+    def within(self, prefix: str) -> "Rules":
+        """As one part of an emission sees them. A pseudocount for `probs` is for every part that has symbols."""
+        return replace(self, frozen=frozenset(within(prefix, dict.fromkeys(self.frozen))))
+
+    def pulls_on(self, paths: Collection[str]) -> bool:
+        """Whether a prior or a floor holds any of these tables back from the likelihood's own maximum."""
+        named = {*self.pseudocounts, *self.added, *self.least_mass, *self.least_value}
+        of_normals = self.mean_weight, self.scatter, self.scatter_weight, self.variance_floor
+        has_normals = any(path.endswith("covariances") for path in paths)
+        return bool(named & set(paths)) or (has_normals and any(np.any(np.array(each) != 0) for each in of_normals))
 
     def regularised(self, name: str, estimate: "Estimate") -> "Estimate":
         if name in self.frozen or name not in {*self.added, *self.least_mass, *self.least_value}:
@@ -58,6 +69,10 @@ class Estimate(NamedTuple):
 
     value: Balls
     mass: Balls
+    # Of a regression's coefficients: the change that moves a mean by the data's size, and how far rounding the sums of
+    # the normal equations by all of themselves could move each.
+    unit: Balls | int = 0
+    blur: Balls | int = 0
 
 
 def ratio(numerator: ArrayLike, mass: ArrayLike, old: Balls) -> Estimate:
@@ -73,15 +88,14 @@ def proportions(counts: Balls, old: Balls) -> Estimate:
 
 def rules_of(fixture: Fixture) -> Rules:
     tables, options = fixture.model.tables, fixture.options
-    groups = {"transition": ["transition", "end"], "emission": [name for name in tables if name not in CHAIN]}
-    frozen = frozenset(name for group in options.get("frozen", ()) for name in groups.get(group, [group]))
+    frozen = frozenset(path for name in options.get("frozen", ()) for path in selected(name, tables))
     priors = options.get("priors", {})
-    concentrations = {**priors, "end": priors.get("transition")}
+    concentrations = {path: priors.get("transition" if path == "end" else path.partition(".")[0]) for path in tables}
     pseudocounts = {
         # A forbidden move stays forbidden.
-        name: balls((np.array(concentrations[name]) - 1) * (name == "probs" or np.array(tables[name]) > 0))
-        for name in (*CHAIN, "probs")
-        if name in tables and concentrations.get(name) is not None
+        path: balls((np.array(concentration) - 1) * (path == "probs" or np.array(tables[path]) > 0))
+        for path, concentration in concentrations.items()
+        if concentration is not None and (is_chain(path) or path == "probs")
     }
     mean, mean_weight, scatter, scatter_weight = (balls(priors.get(name, 0)) for name in GAUSSIAN_PRIORS)
     return Rules(frozen, pseudocounts, mean, mean_weight, scatter, scatter_weight, options.get("variance_floor", 0.0))

@@ -37,11 +37,11 @@ def variational_step(
         densities = [[state.geometric_density(x) for state in states] for x in problem.observations]
         lattices = problem.under(model).lattices_of(densities)
 
-    counts = expected_counts(problem.data, lattices)
+    counts = expected_counts(problem.data, problem.observations, lattices)
     update = _categorical_update if "probs" in q else _gaussian_update
     return {
         "start": p["start"] + counts.start,
-        "transition": p["transition"] + counts.transition,
+        "transition": p["transition"] + sum(tally.counts for tally in counts.moves),
         **update(p, problem.observations, counts.occupancy),
         "bound": total(log(lattice.likelihood) for lattice in lattices) - divergence,
     }

@@ -3,8 +3,10 @@
 import bisect
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -18,15 +20,22 @@ MOST_TRIALS = 6
 
 
 class Region(NamedTuple):
-    """The observations x with `directions @ x <= bounds` in every row."""
+    """A set of observations, with its probability."""
 
     name: str
-    directions: ArrayLike
-    bounds: ArrayLike
+    holds: Callable[[Floats], Bools]
     probability: float
+    below: tuple[int, float] | None = None  # the feature and the bound, if that is all there is to it
 
-    def holds(self, draws: Floats) -> Bools:
-        return np.asarray((draws @ np.atleast_2d(self.directions).T <= np.asarray(self.bounds)).all(axis=1))
+    @classmethod
+    def of(cls, name: str, directions: ArrayLike, bounds: ArrayLike, probability: float) -> "Region":
+        """The observations x with `directions @ x <= bounds` in every row."""
+        rows, limits = np.atleast_2d(directions), np.asarray(bounds)
+        below = (int(rows.argmax()), float(limits.item())) if np.count_nonzero(rows) == 1 else None
+        return cls(name, lambda draws: np.asarray((draws @ rows.T <= limits).all(axis=1)), probability, below)
+
+    def after(self, change: Callable[[Floats], Floats]) -> "Region":
+        return Region(self.name, lambda draws: self.holds(change(draws)), self.probability)
 
 
 class Distribution(ABC):
@@ -35,6 +44,9 @@ class Distribution(ABC):
 
     @abstractmethod
     def regions(self) -> Iterable[Region]: ...
+
+    def chances_of_zero(self) -> Floats | float:
+        return 0.0
 
 
 def pick(weights: Iterable[float], rng: np.random.Generator) -> int:
@@ -51,7 +63,7 @@ class OneSymbol(Distribution):
 
     def regions(self) -> Iterator[Region]:
         for symbol, probability in enumerate(self.probs):
-            yield Region(f"symbol {symbol}", [[1], [-1]], [symbol, -symbol], probability)
+            yield Region.of(f"symbol {symbol}", [[1], [-1]], [symbol, -symbol], probability)
 
 
 @dataclass
@@ -81,9 +93,79 @@ class Independent(Distribution):
         bounds = self._features.ppf(np.array(QUANTILES)[:, None])
         chances, axes = self._features.cdf(bounds), np.eye(bounds.shape[1])
         for q, d in np.ndindex(bounds.shape):
-            yield Region(f"feature {d} at most {bounds[q, d]:.3g}", axes[d], bounds[q, d], chances[q, d])
+            yield Region.of(f"feature {d} at most {bounds[q, d]:.3g}", axes[d], bounds[q, d], chances[q, d])
         median = QUANTILES.index(0.5)
-        yield Region("every feature at most its median", axes, bounds[median], chances[median].prod())
+        yield Region.of("every feature at most its median", axes, bounds[median], chances[median].prod())
+
+    def chances_of_zero(self) -> Floats | float:
+        return self._features.pmf(0) if hasattr(self._features, "pmf") else 0.0
+
+
+class Angles(Independent):
+    """Any number that stands for the same angle will do."""
+
+    def __init__(self, directions: Floats, concentrations: Floats) -> None:
+        super().__init__("vonmises", concentrations.clip(min=1e-300))
+        self._directions = directions
+
+    def draw(self, rng: np.random.Generator) -> ArrayLike:
+        return _wrapped(np.add(super().draw(rng), self._directions))
+
+    def regions(self) -> Iterator[Region]:
+        for region in super().regions():
+            turned = region.after(lambda draws: _wrapped(draws - self._directions))
+            yield turned._replace(name=f"{region.name}, from its direction")
+
+
+def _wrapped(angles: Floats) -> Floats:
+    return (angles + np.pi) % (2 * np.pi) - np.pi
+
+
+@dataclass
+class SideBySide(Distribution):
+    parts: Sequence[Distribution]
+    columns: Sequence[slice]
+
+    def draw(self, rng: np.random.Generator) -> ArrayLike:
+        return np.hstack([part.draw(rng) for part in self.parts])
+
+    def regions(self) -> Iterator[Region]:
+        middling = []
+        for n, (part, span) in enumerate(zip(self.parts, self.columns, strict=True)):
+            own = [region.after(itemgetter((..., span))) for region in part.regions()]
+            yield from (region._replace(name=f"part {n}: {region.name}") for region in own)
+            middling += sorted(own, key=lambda region: abs(region.probability - 0.5))[:1]
+        for one, other in itertools.combinations(middling, 2):
+            name = f"{one.name} in one part and {other.name} in a later one"
+            yield Region(name, partial(_both, one, other), one.probability * other.probability)
+
+    def chances_of_zero(self) -> Floats:
+        pairs = zip(self.parts, self.columns, strict=True)
+        return np.hstack([np.broadcast_to(part.chances_of_zero(), span.stop - span.start) for part, span in pairs])
+
+
+def _both(one: Region, other: Region, draws: Floats) -> Bools:
+    return one.holds(draws) & other.holds(draws)
+
+
+@dataclass
+class WithZeros(Distribution):
+    zero_probs: Floats
+    base: Distribution
+
+    def draw(self, rng: np.random.Generator) -> ArrayLike:
+        return np.where(rng.random(len(self.zero_probs)) < self.zero_probs, 0, self.base.draw(rng))
+
+    def regions(self) -> Iterator[Region]:
+        zeros = self.zero_probs + (1 - self.zero_probs) * self.base.chances_of_zero()
+        axes = np.eye(len(zeros))
+        for d, axis in enumerate(axes):
+            yield Region.of(f"feature {d} is 0", [axis, -axis], [0, 0], zeros[d])
+        yield Region.of("every feature is 0", [*axes, *-axes], np.zeros(2 * len(axes)), zeros.prod())
+        for region in self.base.regions():
+            if region.below:
+                extra = self.zero_probs[region.below[0]]
+                yield region._replace(probability=extra * (region.below[1] >= 0) + (1 - extra) * region.probability)
 
 
 @dataclass
@@ -122,4 +204,4 @@ class NormalMixture(Distribution):
             normals = [component.along(direction) for component in self._components]
             for bound in (normal.inv_cdf(quantile) for normal in normals for quantile in QUANTILES):
                 probability = self._weights @ [normal.cdf(bound) for normal in normals]
-                yield Region(f"{name} at most {bound:.3g}", direction, bound, float(probability))
+                yield Region.of(f"{name} at most {bound:.3g}", direction, bound, float(probability))

@@ -10,7 +10,7 @@ import numpy as np
 from crosscheck.spec.distributions import Distribution
 from crosscheck.spec.tables import Bools, Constraint, Floats
 
-Axis = Literal["states", "components", "features", "symbols"]
+Axis = Literal["states", "components", "features", "symbols", "inputs", "lags", "period"]
 CovarianceType = Literal["spherical", "diag", "full", "tied"]
 COVARIANCE_TYPES: tuple[CovarianceType, ...] = get_args(CovarianceType)
 
@@ -23,6 +23,8 @@ class Role(Enum):
     VARIANCE = auto()
     RATE = auto()  # against its own size
     SHAPE = auto()
+    SCALE = auto()
+    SLOPE = auto()  # of a mean or a logit, in an input or an earlier step
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Parameter:
     axes: tuple[Axis, ...] = ("states", "features")
     ordinary: tuple[float, float] | None = None  # the range that random models draw it from
     in_unit: Callable[[Floats, float], Floats] | None = None  # its value once the data are multiplied by a factor
+    is_optional: bool = False
 
     @property
     def is_matrix(self) -> bool:
@@ -71,6 +74,7 @@ class Support:
 
 
 REALS = Support("a number")
+ANGLES = Support("an angle in radians")
 NON_NEGATIVE_REALS = Support("0 or more", lowest=0)
 POSITIVE_REALS = Support("positive", lowest=float(np.nextafter(0, 1)))
 COUNTS = Support("a count: an integer, 0 or more", lowest=0, is_whole=True)
@@ -87,6 +91,9 @@ class FamilySpec:
     covariance_types: tuple[CovarianceType, ...] = ()
     priors: tuple[str, ...] = ()  # those that it takes, besides the chain's
     takes_logs: bool = False  # of the observations, which therefore must not underflow
+    has_closed_form: bool = True  # for its M-step
+    has_independent_features: bool = True  # unless a covariance matrix or a lag joins them
+    holds: Literal["parts", "base", None] = None  # the field with the emissions that it is made of
 
     def __repr__(self) -> str:
         return self.name
@@ -98,6 +105,11 @@ class FamilySpec:
     def is_categorical(self) -> bool:
         """Then a step is one symbol, and otherwise a row of values."""
         return self.support is SYMBOLS
+
+    @property
+    def is_plain(self) -> bool:
+        """Then its tables follow from the numbers of states and features, and a density from one step."""
+        return not (self.holds or self.has_axis("inputs"))
 
     @property
     def location(self) -> Parameter:

@@ -3,11 +3,12 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Literal, TypedDict, Unpack, get_args
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -24,8 +25,17 @@ from pydantic import (
 from crosscheck.spec.family import FamilySpec
 from crosscheck.spec.model import Model
 from crosscheck.spec.options import Options, checked_options
-from crosscheck.spec.sequences import ObservedSequence, PackedSteps, Shape, Step, Steps, checked_sequences, pieces
-from crosscheck.spec.tables import AS_GIVEN, Json
+from crosscheck.spec.sequences import (
+    ObservedSequence,
+    PackedSteps,
+    Shape,
+    Step,
+    Steps,
+    checked_inputs,
+    checked_sequences,
+    pieces,
+)
+from crosscheck.spec.tables import AS_GIVEN, Floats, GivenTable, Json
 
 Tier = Literal["core", "edge", "extreme"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
@@ -34,6 +44,7 @@ RUNG = "rung"  # and of the largest of those
 
 
 OBJECT = WithJsonSchema({"type": "object"})
+TABLE = WithJsonSchema({"type": "array", "items": {"type": "array", "items": {"type": "number"}}})
 LISTED = list[Annotated[Step, AS_GIVEN]]
 AS_LIST = GetPydanticSchema(lambda _, handler: handler(LISTED))
 
@@ -66,6 +77,10 @@ class Stress(StrEnum):
 
 def _unless_packed(given: object, validate: Callable[[object], object]) -> object:
     return given if isinstance(given, PackedSteps) else validate(given)
+
+
+def _listed(table: GivenTable) -> object:
+    return np.asarray(table).tolist()
 
 
 def _as_model(given: object) -> Model:
@@ -110,6 +125,7 @@ class Changes(Details, total=False):
     catches: str
     model: Model
     sequences: Sequence[Steps]
+    inputs: Sequence[GivenTable] | None
     options: Options
     published: list[Figure]
     features: list[str]
@@ -125,8 +141,11 @@ class Fixture(BaseModel):
     stress: str = Field(default="", description="What is unusual about it, as in: fragile on long sequences")
     model: Annotated[Model, AS_GIVEN, AfterValidator(_as_model), PlainSerializer(lambda model: model.json), OBJECT]
     sequences: list[Annotated[Steps, AS_LIST, WrapValidator(_unless_packed), PlainSerializer(list, LISTED)]]
+    inputs: Sequence[Annotated[GivenTable, PlainSerializer(_listed), TABLE]] | None = Field(
+        default=None, description="For each sequence, a table with a row for each step"
+    )
     options: Annotated[Options, GetPydanticSchema(lambda _, handler: handler(Json))] = Field(
-        default=Options(), description="Further inputs, such as weights or priors, for the checks that take them"
+        default=Options(), description="Further arguments, such as weights or priors, for the checks that take them"
     )
     only: list[str] | None = Field(default=None, description="Run just these checks")
     also: list[str] = Field(default=[], description="Run these checks besides the standard ones")
@@ -147,7 +166,25 @@ class Fixture(BaseModel):
     def observed(self) -> list[ObservedSequence]:
         known = self.options.get("known_states") or itertools.repeat(None)
         weights = self.options.get("weights") or itertools.repeat(1.0)
-        return list(map(ObservedSequence, self.sequences, known, weights))
+        inputs = self.inputs or itertools.repeat(None)
+        return list(map(partial(ObservedSequence.of, self.model), self.sequences, known, weights, inputs))
+
+    def inputs_for(self, sequence: int, steps: int) -> Floats | None:
+        """For so many steps. Past the sequence's last, they start again from its first step that has a state."""
+        if not self.inputs:
+            return None
+        given, own = np.split(np.asarray(self.inputs[sequence], dtype=float), [self.model.lags])
+        return np.vstack([given, own.take(range(steps - len(given)), axis=0, mode="wrap")])
+
+    def keeping(self, chosen: Iterable[tuple[int, Sequence[int]]]) -> "Fixture":
+        """With these steps of these sequences, and their inputs."""
+
+        def taken(steps: Steps, chosen: Sequence[int]) -> Steps:
+            return steps[chosen.start : chosen.stop] if isinstance(chosen, range) else [steps[t] for t in chosen]
+
+        kept = list(chosen)
+        inputs = self.inputs and [np.asarray(self.inputs[n])[list(steps)].tolist() for n, steps in kept]
+        return self.changed(sequences=[taken(self.sequences[n], steps) for n, steps in kept], inputs=inputs)
 
     @cached_property
     def content_hash(self) -> str:
@@ -158,6 +195,8 @@ class Fixture(BaseModel):
             texts = (json.dumps(piece, sort_keys=True)[1:-1] for piece in pieces(steps))
             content.update(f"{', ' if n else ''}[{', '.join(texts)}]".encode())
         content.update(f"], {json.dumps(self.options, sort_keys=True)}]".encode())
+        for table in self.inputs or ():
+            content.update(np.asarray(table, dtype="<f8").tobytes())
         return content.hexdigest()[:16]
 
     def changed(self, **fields: Unpack[Changes]) -> "Fixture":
@@ -181,7 +220,10 @@ class Fixture(BaseModel):
             return self
         model = Model.checked(self.model.json)
         sequences = checked_sequences(model, self.sequences)
-        return self.changed(model=model, sequences=sequences, options=checked_options(self.options, model, sequences))
+        inputs, options = checked_inputs(model, self.inputs, sequences), checked_options(self.options, model, sequences)
+        return self.changed(
+            model=model, sequences=sequences, inputs=inputs and [each.tolist() for each in inputs], options=options
+        )
 
     def to_json(self) -> Json:
         return {"id": self.id, "tier": self.tier, **self.model_dump(exclude_defaults=True)}

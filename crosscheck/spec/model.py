@@ -1,15 +1,15 @@
 """A model. Its JSON is kept as it was given, since that is what is hashed and sent; the rest is a typed view of it."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
 
-from crosscheck.spec.distributions import Distribution
-from crosscheck.spec.families import FAMILIES
-from crosscheck.spec.family import Axis, CovarianceType, FamilySpec, Parameter, Role
+from crosscheck.spec.emission import Emission, checked_emission, checked_parameter
+from crosscheck.spec.family import Axis, FamilySpec, Parameter, Role
+from crosscheck.spec.paths import CHAIN, as_table, flattened, is_chain, replaced, within
 from crosscheck.spec.tables import (
     GIVEN,
     Constraint,
@@ -19,80 +19,12 @@ from crosscheck.spec.tables import (
     Strictness,
     Tables,
     checked_fields,
-    checked_table,
+    checked_labels,
 )
+from crosscheck.spec.transitions import KINDS, PARAMETERS, Kind, Transitions
 
 START = Parameter("start", Role.PROBABILITY, Constraint.DISTRIBUTION, ("states",))
-TRANSITION = Parameter("transition", Role.PROBABILITY, Constraint.DISTRIBUTION, ("states", "states"))
 END = Parameter("end", Role.PROBABILITY, Constraint.NON_NEGATIVE, ("states",))
-CHAIN = (START.name, TRANSITION.name, END.name)
-
-
-@dataclass(frozen=True, eq=False)
-class Transitions:
-    """Algorithms ask for the matrix of a step, so that they need not know whether it changes."""
-
-    matrix: Floats
-
-    def into(self, step: int) -> Floats:
-        return self.matrix
-
-
-@dataclass(frozen=True)
-class Emission:
-    json: Json
-
-    @classmethod
-    def of(cls, family: FamilySpec, covariance_type: CovarianceType | None = None, /, **tables: GivenTable) -> Self:
-        kind = {"covariance_type": covariance_type} if family.covariance_types else {}
-        return cls({"family": family.name, **kind, **_listed(tables)})
-
-    @property
-    def family(self) -> FamilySpec:
-        return FAMILIES[str(self.json["family"])]
-
-    @property
-    def covariance_type(self) -> CovarianceType | None:
-        return cast(CovarianceType | None, self.json.get("covariance_type"))
-
-    @property
-    def symbols(self) -> list[str]:
-        """The labels, where there are any."""
-        return cast(list[str], self.json.get("symbols") or [])
-
-    @cached_property
-    def parameters(self) -> dict[str, Parameter]:
-        declared = {parameter.name: parameter for parameter in self.family.parameters}
-        return {name: declared[name].of_type(self.covariance_type) for name in self.json if name in declared}
-
-    @cached_property
-    def tables(self) -> Tables:
-        return {name: _array(self.json[name]) for name in self.parameters}
-
-    @property
-    def width(self) -> int:
-        """The number of symbols or features."""
-        return int(self.tables[self.family.location.name].shape[-1])
-
-    def with_role(self, role: Role) -> Parameter | None:
-        return next((parameter for parameter in self.parameters.values() if parameter.role is role), None)
-
-    def taking(self, axis: Axis, indices: Sequence[int]) -> "Emission":
-        """With these states, features or components, in this order. Labels are left behind."""
-        tables = {
-            name: parameter.taking(self.tables[name], axis, indices) for name, parameter in self.parameters.items()
-        }
-        return Emission.of(self.family, self.covariance_type, **tables)
-
-    def with_tables(self, **tables: GivenTable) -> "Emission":
-        return Emission(self.json | _listed(tables))
-
-    def in_state(self, state: int) -> Distribution:
-        tables = dict(self.tables)
-        if self.covariance_type == "tied":
-            shape = (*tables["means"].shape, self.width)
-            tables["covariances"] = np.broadcast_to(tables["covariances"][..., None, :, :], shape)
-        return self.family.distribution(**{name: table[state] for name, table in tables.items()})
 
 
 @dataclass(frozen=True)
@@ -104,25 +36,20 @@ class Model:
     @classmethod
     def of(cls, start: GivenTable, transition: GivenTable, emission: Emission, end: GivenTable | None = None) -> Self:
         chain = {"start": start, "transition": transition} | ({} if end is None else {"end": end})
-        return cls(_listed(chain) | {"emission": emission.json})
+        return cls(replaced({}, chain) | {"emission": emission.json})
 
     @classmethod
     def checked(cls, given: object, strictness: Strictness = GIVEN) -> Self:
         """Raises ValueError."""
         fields = checked_fields("the model", given, ("start", "transition", "emission"), ("end", "states"))
-        emission, sizes = _emission_fields(fields["emission"]), dict[Axis, int]()
-        for parameter in (START, TRANSITION, END, *Emission(emission).parameters.values()):
-            owner, prefix = (fields, "") if parameter.name in CHAIN else (emission, "emission.")
-            if parameter.name in owner:
-                shape = tuple(sizes.get(axis, axis) for axis in parameter.axes)
-                table = checked_table(prefix + parameter.name, owner[parameter.name], shape)
-                owner[parameter.name] = table.tolist()
-                sizes |= zip(parameter.axes, table.shape, strict=True)
-        labelled: tuple[tuple[Json, Axis], ...] = (fields, "states"), (emission, "symbols")
-        for owner, axis in labelled:
-            if axis in owner:
-                owner[axis] = _labels(axis, owner[axis], sizes[axis])
-        model = cls(fields | {"emission": emission})
+        fields["transition"], sizes = _transition_fields(fields["transition"]), dict[Axis, int]()
+        chain = flattened({name: fields[name] for name in CHAIN if name in fields})
+        declared = cls(fields).chain_parameters.items()
+        fields = replaced(fields, {path: checked_parameter(path, chain[path], each, sizes) for path, each in declared})  # type: ignore[misc]
+        fields["emission"] = checked_emission(fields["emission"], "emission", sizes)
+        if "states" in fields:
+            fields["states"] = checked_labels("states", fields["states"], sizes["states"])
+        model = cls(fields)
         for name in model.parameters:
             model.check(name, strictness)
         return model
@@ -135,31 +62,51 @@ class Model:
     def family(self) -> FamilySpec:
         return self.emission.family
 
+    @property
+    def kind(self) -> Kind:
+        """Of its transitions."""
+        transition = self.json["transition"]
+        return transition["family"] if isinstance(transition, dict) else "constant"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the textbook's: one matrix, and one family that sees one step."""
+        return self.kind == "constant" and self.family.is_plain
+
+    @cached_property
+    def chain_parameters(self) -> dict[str, Parameter]:
+        return {each.name: each for each in (START, *PARAMETERS[self.kind], *[END] * self.has_end)}
+
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        chain = (START, TRANSITION, END) if self.has_end else (START, TRANSITION)
-        return {parameter.name: parameter for parameter in chain} | self.emission.parameters
+        return self.chain_parameters | self.emission.parameters
 
     @cached_property
     def tables(self) -> Tables:
-        return {name: _array(self.json[name]) for name in CHAIN if name in self.parameters} | self.emission.tables
+        chain = flattened({name: self.json.get(name) for name in CHAIN})
+        return {path: as_table(chain[path]) for path in self.chain_parameters} | self.emission.tables
 
     @property
     def start(self) -> Floats:
         return self.tables["start"]
 
-    @property
+    @cached_property
     def transitions(self) -> Transitions:
-        return Transitions(self.tables["transition"])
+        return Transitions(self.kind, self.tables)
 
     @property
     def transition(self) -> Floats:
-        return self.tables["transition"]
+        """The matrix or, where it changes, one with the same zeros as all of them together."""
+        return self.tables["transition"] if self.kind == "constant" else self.transitions.matrices.mean(axis=0)
 
     @property
     def exits(self) -> Floats:
+        return self.with_end(self.transition)
+
+    def with_end(self, moves: Floats) -> Floats:
         """Each state's moves and then, where the model has one, its chance of ending."""
-        return np.column_stack([self.tables[name] for name in ("transition", "end") if name in self.tables])
+        ends = [np.broadcast_to(self.tables["end"][:, None], (*moves.shape[:-1], 1))] if self.has_end else []
+        return np.concatenate([moves, *ends], axis=-1)
 
     @property
     def has_end(self) -> bool:
@@ -168,6 +115,14 @@ class Model:
     @property
     def states(self) -> int:
         return len(self.start)
+
+    @property
+    def lags(self) -> int:
+        return self.emission.lags
+
+    @property
+    def input_count(self) -> int:
+        return self.transitions.input_count or self.emission.input_count
 
     @property
     def state_labels(self) -> list[str]:
@@ -179,72 +134,37 @@ class Model:
 
     @property
     def free_parameters(self) -> int:
-        return sum(each.constraint.free_entries(self.tables[name]) for name, each in self.parameters.items())
+        others = (path for path in self.parameters if not path.startswith("transition"))
+        return self.transitions.free_parameters + sum(
+            self.parameters[path].constraint.free_entries(self.tables[path]) for path in others
+        )
 
     def with_tables(self, **tables: GivenTable) -> "Model":
-        chain = {name: tables.pop(name) for name in CHAIN if name in tables}
-        return Model(self.json | _listed(chain) | {"emission": self.emission.with_tables(**tables).json})
+        chain = {path: tables.pop(path) for path in list(tables) if is_chain(path)}
+        return Model(replaced(self.json, chain) | {"emission": self.emission.with_tables(**tables).json})
+
+    def with_transitions(self, kind: Kind, **tables: GivenTable) -> "Model":
+        return Model(self.json | {"transition": replaced({"family": kind}, tables)})
 
     def like(self, tables: Mapping[str, GivenTable]) -> "Model":
-        """Of the same family and covariance type, with these tables alone, which may have other sizes."""
-        chain = {name: tables[name] for name in CHAIN if name in tables}
-        own = {name: table for name, table in tables.items() if name not in CHAIN}
-        return Model(_listed(chain) | {"emission": Emission.of(self.family, self.emission.covariance_type, **own).json})
+        """Of the same kinds, with these tables alone, which may have other sizes."""
+        outline = {"start": None, "transition": self.json["transition"], "emission": self.emission.unlabelled().json}
+        return Model(outline).with_tables(**tables)
 
     def check(self, name: str, strictness: Strictness) -> None:
         """Raises ValueError if this parameter breaks its constraint."""
-        constraint = self.parameters[name].constraint
-        if name == TRANSITION.name and self.has_end:
-            constraint.check("transition plus end", self.exits, strictness)
-        else:
-            constraint.check(name if name in CHAIN else f"emission.{name}", self.tables[name], strictness)
+        constraint, table = self.parameters[name].constraint, self.tables[name]
+        if name.startswith("transition") and constraint is Constraint.DISTRIBUTION and self.has_end:
+            name, table = f"{name} plus end", self.with_end(table)
+        elif name == END.name and self.kind == "logistic":
+            constraint = Constraint.PROBABILITY
+        constraint.check(name if name.startswith(CHAIN) else f"emission.{name}", table, strictness)
 
 
-def tables_in(model: Json) -> Json:
-    """By name, from any JSON with a model's outline, such as a target's answer."""
-    emission = cast(Json, model["emission"])
-    chain = {name: model[name] for name in CHAIN if model.get(name) is not None}
-    return chain | {
-        name: table for name, table in emission.items() if name not in ("family", "covariance_type", "symbols")
-    }
-
-
-def _listed(tables: Mapping[str, GivenTable]) -> Json:
-    return {name: table.tolist() if isinstance(table, np.ndarray) else table for name, table in tables.items()}
-
-
-def _array(table: object) -> Floats:
-    array = np.array(table, dtype=float)
-    array.flags.writeable = False
-    return array
-
-
-def _emission_fields(given: object) -> Json:
+def _transition_fields(given: object) -> object:
     if not isinstance(given, Mapping):
-        raise ValueError(f"emission must be an object with a family and its parameters, not {given!r:.60}.")
-    if not isinstance(name := given.get("family"), str) or name not in FAMILIES:
-        raise ValueError(f"emission.family is {name!r}, but must be one of {', '.join(FAMILIES)}.")
-    family = FAMILIES[name]
-    # A file must say what its covariances mean, since a (K, D) diag and a (D, D) tied one can look alike.
-    kind = ["covariance_type"] if family.covariance_types else []
-    required = ["family", *(parameter.name for parameter in family.parameters), *kind]
-    fields = checked_fields("emission", given, required, ("symbols", "trials") if family.has_axis("symbols") else ())
-    if kind and fields["covariance_type"] not in family.covariance_types:
-        choices = ", ".join(family.covariance_types)
-        raise ValueError(f"emission.covariance_type is {fields['covariance_type']!r}, but must be one of {choices}.")
-    # ownimpl saves `trials` for its sampler. No answer that is judged depends on it.
-    return {name: fields[name] for name in (*required, "symbols") if name in fields}
-
-
-def _labels(name: str, given: object, count: int) -> list[str]:
-    if not isinstance(given, Iterable) or isinstance(given, str | bytes | Mapping | Set):
-        raise ValueError(f"{name} is {given!r:.60}, but must be a list of strings, in order.")
-    if len(labels := list(given)) != count:
-        raise ValueError(f"{name} has {len(labels)} labels, but the model has {count} {name}.")
-    firsts: dict[str, int] = {}
-    for index, label in enumerate(labels):
-        if not isinstance(label, str):
-            raise ValueError(f"{name}[{index}] is {label!r}, but a label must be a string: integers are indices.")
-        if firsts.setdefault(label, index) != index:
-            raise ValueError(f"{name}[{index}] is {label!r} again, but labels must be distinct.")
-    return list(map(str, labels))
+        return given
+    if not isinstance(kind := given.get("family"), str) or kind not in KINDS[1:]:
+        raise ValueError(f"transition.family is {kind!r}, but must be one of {', '.join(KINDS[1:])}.")
+    names = within("transition.", {each.name: each for each in PARAMETERS[kind]})
+    return checked_fields("transition", given, ["family", *names])

@@ -60,6 +60,9 @@ class Operation(StrEnum):
     INFORMATION_CRITERIA = "information_criteria", Returns.OTHER, Stage.FORWARD, "sequences"
     VARIATIONAL_STEP = "variational_step", Returns.OTHER, Stage.TRAINING, "sequences", "prior", "posterior"
     GRADIENT = "gradient", Returns.MODEL, Stage.TRAINING, "sequences"
+    STANDARD_ERRORS = "standard_errors", Returns.OTHER, Stage.TRAINING, "sequences"
+    PSEUDO_RESIDUALS = "pseudo_residuals", Returns.OTHER, Stage.FORWARD, "sequence"
+    ORDINARY_RESIDUALS = "ordinary_residuals", Returns.OTHER, Stage.SMOOTHING, "sequence"
     DISCRIMINATIVE_STEP = (
         "discriminative_step",
         Returns.OTHER,

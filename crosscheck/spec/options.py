@@ -1,4 +1,4 @@
-"""A fixture's further inputs. Whatever is wrong with them must be refused here, or a target would get the blame."""
+"""A fixture's further arguments. Whatever is wrong with them must be refused here, or a target would get the blame."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated
@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from crosscheck.spec.families import CATEGORICAL, GAUSSIAN, GAUSSIAN_PRIORS
 from crosscheck.spec.model import Model
+from crosscheck.spec.paths import CHAIN, is_chain, selected
 from crosscheck.spec.sequences import KnownState, Labels, Steps, checked_sequences
 from crosscheck.spec.tables import Constraint, GivenTable, Json, checked_fields, checked_table, require
 
@@ -19,7 +20,7 @@ class Options(TypedDict, total=False):
     known_states: list[list[KnownState]]
     priors: dict[str, GivenTable]
     frozen: list[str]
-    variance_floor: PositiveFloat
+    variance_floor: PositiveFloat | list[NonNegativeFloat]
     paths: list[list[int]]
     pseudocount: NonNegativeFloat
     prior: dict[str, GivenTable]
@@ -55,7 +56,15 @@ def checked_options(given: Mapping[str, object], model: Model, sequences: Sequen
         raise ValueError(f"the options {', '.join(options)} do not go together.")
     required, optional, check = group
     checked_fields("options", options, required, optional)
-    check(options, model, sequences)
+    if set(options) - {*KEYWORDS, "paths", "pseudocount"} and not model.is_plain:
+        raise ValueError(
+            f"the options {', '.join(options)} need one transition matrix, and a family that sees one step."
+        )
+    if model.lags and "known_states" in options:  # The given steps may be listed too, with nothing known.
+        pairs = zip(options["known_states"], sequences, strict=False)
+        listed = [len(known) == len(steps) and known[: model.lags] == [None] * model.lags for known, steps in pairs]
+        options["known_states"] = [known[model.lags * all(listed) :] for known in options["known_states"]]
+    check(options, model, [range(len(steps) - model.lags) for steps in sequences] if model.lags else sequences)
     return options
 
 
@@ -72,12 +81,20 @@ def _check_em_step(options: Options, model: Model, sequences: Sequence[Steps]) -
         _require_one_a_sequence(name, options["weights"] if name == "weights" else options["known_states"], sequences)
     if not any(options.get("weights", [1])):
         raise ValueError("weights are all 0, but at least one sequence must count.")
-    names = ("start", "transition", "emission", *model.emission.parameters)
-    if unknown := [name for name in options.get("frozen", ()) if name not in names]:
-        raise ValueError(f"frozen has {unknown[0]!r}, but this model's parameters are {', '.join(names)}.")
+    for name in options.get("frozen", ()):
+        if not (found := selected(name, model.parameters)):
+            names = ", ".join(
+                ["start", "transition", "emission", *(path for path in model.parameters if path not in CHAIN)]
+            )
+            raise ValueError(f"frozen has {name!r}, but this model's parameters are {names}.")
+        if len(set(map(is_chain, found))) > 1:
+            raise ValueError(f"frozen has {name!r}, which could be in the transition or the emission: say which.")
     if "variance_floor" in options and not model.family.covariance_types:
         raise ValueError(f"variance_floor does not apply to {model.family.name} emissions.")
-    priors = checked_fields("priors", options.get("priors", {}), (), ("start", "transition", *model.family.priors))
+    if np.shape(options.get("variance_floor", 0)) not in ((), (model.emission.width,)):
+        raise ValueError(f"variance_floor must be one number, or one for each of the {model.emission.width} features.")
+    of_chain = ["start"] if model.kind == "logistic" else ["start", "transition"]
+    priors = checked_fields("priors", options.get("priors", {}), (), (*of_chain, *model.family.priors))
     if ("mean" in priors) != ("mean_weight" in priors):
         raise ValueError("priors.mean and priors.mean_weight must be given together: one says where, one how sure.")
     for name, value in priors.items():
@@ -95,7 +112,11 @@ def _shape_of_prior(name: str, model: Model) -> tuple[int, ...]:
     """The most that it can vary over."""
     if name == "mean":
         return model.tables["means"].shape if model.family is GAUSSIAN else (model.emission.width,)
-    return () if name in GAUSSIAN_PRIORS or (name == "transition" and model.has_end) else model.tables[name].shape
+    return (
+        ()
+        if name in GAUSSIAN_PRIORS or (name == "transition" and (model.has_end or model.kind != "constant"))
+        else model.tables[name].shape
+    )
 
 
 def _check_paths(options: Options, _: Model, sequences: Sequence[Steps]) -> None:

@@ -1,15 +1,16 @@
 """Sequences of observations."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple, overload
 
 import numpy as np
 
+from crosscheck.spec.emission import Emission
 from crosscheck.spec.model import Model
-from crosscheck.spec.tables import Bools
+from crosscheck.spec.tables import Bools, Floats, GivenTable, checked_table
 
 # A symbol's index, or one value for each feature. None is missing.
 Step = int | list[float | None] | list[float] | None
@@ -67,11 +68,35 @@ def joined(model: Model, sequences: Sequence[Steps]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class ObservedSequence:
-    """The steps, with all else that is known of them."""
+    """The steps that have a state, each in its context, with all else that is known of them."""
 
     steps: Steps
     known_states: Sequence[KnownState] | None = None
     weight: float = 1.0
+    inputs: Floats | None = None  # of those steps
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        steps: Steps,
+        known_states: Sequence[KnownState] | None = None,
+        weight: float = 1.0,
+        inputs: GivenTable | None = None,
+    ) -> "ObservedSequence":
+        table = None if inputs is None else np.asarray(inputs, dtype=float)
+        if model.lags or model.emission.input_count:
+            steps = PackedSteps(in_context(model.emission, joined(model, [steps]), table))
+        return cls(steps, known_states, weight, None if table is None else table[model.lags :])
+
+
+def in_context(emission: Emission, values: Floats, inputs: Floats | None) -> Floats:
+    """The steps after the given ones, as `Emission` lays them out."""
+    lags, steps = emission.lags, len(values)
+    own = [inputs[lags:steps]] if inputs is not None and emission.input_count else []
+    return np.hstack(
+        [values[lags:], *own, *(values[lags - lag : steps - lag] for lag in range(1, lags + 1))], dtype=float
+    )
 
 
 class Shape(NamedTuple):
@@ -83,13 +108,16 @@ class Shape(NamedTuple):
     shortest: int
     longest: int
     has_missing: bool
+    lags: int = 0
+    inputs: int = 0
 
     @classmethod
     def of(cls, model: Model, sequences: Sequence[Steps] = ()) -> "Shape":
         symbols, features = (model.emission.width, 1) if model.family.is_categorical else (0, model.emission.width)
         lengths = [len(sequence) for sequence in sequences] or [0]
         missing = any(map(_has_missing, sequences))
-        return cls(model.states, symbols, features, len(sequences), sum(lengths), min(lengths), max(lengths), missing)
+        sizes = len(sequences), sum(lengths), min(lengths), max(lengths)
+        return cls(model.states, symbols, features, *sizes, missing, model.lags, model.input_count)
 
     @property
     def work(self) -> int:
@@ -145,6 +173,11 @@ def checked_sequences(model: Model, sequences: Sequence[Sequence[object] | np.nd
     for n, sequence in enumerate(sequences):
         if not len(sequence):
             raise ValueError(f"sequence {n} is empty, but must have at least one observation.")
+        if len(sequence) <= model.lags:
+            raise ValueError(
+                f"sequence {n} has {len(sequence)} step(s), but needs more than {model.lags}: "
+                f"with {model.lags} lag(s), the first {model.lags} are given."
+            )
         if isinstance(sequence, np.ndarray):
             checked.append(reader.packed(n, sequence))
             continue
@@ -154,50 +187,93 @@ def checked_sequences(model: Model, sequences: Sequence[Sequence[object] | np.nd
         except ValueError as fault:
             raise BadStep(n, len(steps), fault) from None
         checked.append(steps)
+    for n, own in enumerate(checked if model.lags else ()):
+        _require_lags(n, model.emission, joined(model, [own]))
     return checked
+
+
+def _require_lags(number: int, emission: Emission, values: Floats) -> None:
+    for part in {id(leaf): leaf for leaf in emission.leaves if leaf.lags}.values():
+        is_missing = np.isnan(values[:, [leaf is part for leaf in emission.leaves]])
+        for lag in range(1, part.lags + 1):
+            is_read = ~is_missing[emission.lags :].all(axis=1)
+            for t in np.flatnonzero(is_read & is_missing[emission.lags - lag : -lag].any(axis=1)):
+                fault = (
+                    "is missing, but a later step depends on it. With lags, split the sequence at a gap or fill it in."
+                )
+                raise BadStep(number, int(t) + emission.lags - lag, fault)
+
+
+def checked_inputs(model: Model, given: Sequence[GivenTable] | None, sequences: Sequence[Sized]) -> list[Floats] | None:
+    """One (T, C) table for each sequence. Raises ValueError."""
+    if (given is None) == bool(model.input_count):
+        raise ValueError(
+            f"the model reads {model.input_count} input(s) a step, but none were given."
+            if given is None
+            else "inputs were given, but only logistic transitions and a regression's weights read them."
+        )
+    if given is None:
+        return None
+    if len(given) != len(sequences):
+        raise ValueError(f"inputs has {len(given)} tables, but there are {len(sequences)} sequences.")
+    tables = [checked_table(f"inputs[{n}]", table) for n, table in enumerate(given)]
+    return [
+        checked_table(f"inputs[{n}]", table[:, None] if table.ndim == 1 else table, (len(steps), model.input_count))
+        for n, (table, steps) in enumerate(zip(tables, sequences, strict=True))
+    ]
 
 
 class _StepReader:
     def __init__(self, model: Model) -> None:
-        self._family, self._width = model.family, model.emission.width
-        self._symbols = Labels("symbol", self._width, model.emission.symbols)
+        emission = model.emission
+        self._is_symbol, self._leaves, self._supports = model.family.is_categorical, emission.leaves, emission.supports
+        self._labels = {
+            d: Labels("symbol", leaf.width, leaf.symbols)
+            for d, leaf in enumerate(self._leaves)
+            if leaf.family.is_categorical
+        }
+        counted = {id(leaf): leaf for leaf in self._leaves if leaf.family.has_axis("symbols")}
+        self._wholes = [[d for d, leaf in enumerate(self._leaves) if leaf is part] for part in counted.values()]
 
     def read(self, step: object) -> Step:
         values = step if isinstance(step, list) else [step]
-        if step is None or (self._family.is_categorical and values == [None]):
+        if step is None or (self._is_symbol and values == [None]):
             return None
-        if self._family.is_categorical:
+        if self._is_symbol:
             if len(values) != 1:
                 raise ValueError(f"has {len(values)} values, but a categorical step is one symbol.")
-            return self._symbols.index(values[0])
-        row = list(map(self._value, values))
-        if len(row) != self._width:
-            raise ValueError(f"has {len(row)} feature(s), but the model has {self._width}.")
-        if self._family.has_axis("symbols") and 0 < row.count(None) < len(row):
-            raise ValueError(f"is partly missing, but a row of {self._family.name} counts is whole or missing.")
+            return self._labels[0].index(values[0])
+        row = list(map(self._value, values, chain(range(len(self._leaves)), repeat(len(self._leaves) - 1))))
+        if len(row) != len(self._leaves):
+            raise ValueError(f"has {len(row)} feature(s), but the model has {len(self._leaves)}.")
+        if any(0 < [row[d] for d in columns].count(None) < len(columns) for columns in self._wholes):
+            raise ValueError("is partly missing, but a row of multinomial counts is whole or missing.")
         return row if None in row else np.array(row).tolist()
 
     def packed(self, number: int, array: np.ndarray) -> PackedSteps:
         """NaN is missing. The first row that could break a rule is read like any other step, for its message."""
-        rows, is_symbol = array.reshape(len(array), -1), self._family.is_categorical
-        is_missing = np.isnan(rows)
-        is_valid = self._family.support.holds(rows) & (rows < self._width if is_symbol else True) | is_missing
-        is_suspect = ~is_valid.all(axis=1) | (rows.shape[1] != (1 if is_symbol else self._width))
-        if self._family.has_axis("symbols"):
-            is_suspect |= is_missing.any(axis=1) & ~is_missing.all(axis=1)
+        rows = array.reshape(len(array), -1)
+        is_missing, is_suspect = np.isnan(rows), np.full(len(rows), rows.shape[1] != len(self._leaves))
+        if not is_suspect[0]:
+            for d, support in enumerate(self._supports):
+                is_suspect |= ~(support.holds(rows[:, d]) | is_missing[:, d])
+            for columns in self._wholes:
+                is_suspect |= is_missing[:, columns].any(axis=1) & ~is_missing[:, columns].all(axis=1)
         for t in np.flatnonzero(is_suspect):
             try:
                 self.read([None if x != x else x for x in rows[t].tolist()])
             except ValueError as fault:
                 raise BadStep(number, int(t), fault) from None
-        if is_symbol:
+        if self._is_symbol:
             return PackedSteps(np.nan_to_num(rows[:, 0].astype(float), nan=-1).astype(np.int32))
         return PackedSteps(rows.astype(float if rows.dtype.kind == "f" else np.int64))
 
-    def _value(self, value: object) -> float | None:
-        support = self._family.support
+    def _value(self, value: object, column: int) -> float | None:
+        support = self._supports[column]
         if value is None:
             return None
+        if column in self._labels:
+            return self._labels[column].index(value)
         if isinstance(value, str):
             raise ValueError(f"is the label {value!r:.60}, but this emission takes numbers.")
         if not isinstance(value, int | float):
@@ -205,5 +281,6 @@ class _StepReader:
         if not abs(value) <= sys.float_info.max:
             raise ValueError(f"has the value {value!s:.60}, but observations must be finite. A missing one is null.")
         if not support.lowest <= value <= support.highest or (support.is_whole and value % 1):
-            raise ValueError(f"has the value {value}, but a {self._family.name} observation must be {support.rule}.")
+            family = self._leaves[column].family
+            raise ValueError(f"has the value {value}, but a {family} observation must be {support.rule}.")
         return value

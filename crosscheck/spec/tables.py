@@ -1,6 +1,6 @@
 """Tables of numbers, and the rules that their entries can be held to. Each error names the place and the rule."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from enum import Enum, auto
 from typing import Annotated, Literal, NamedTuple
 
@@ -133,3 +133,17 @@ def _require_positive_definite(name: str, matrices: Floats, strictness: Strictne
             f"{name}{subscript(index)} must be positive definite, by more than rounding, "
             f"but its smallest eigenvalue is {np.linalg.eigvalsh(matrices[index])[0]:.6g}."
         )
+
+
+def checked_labels(name: str, given: object, count: int) -> list[str]:
+    if not isinstance(given, Iterable) or isinstance(given, str | bytes | Mapping | Set):
+        raise ValueError(f"{name} is {given!r:.60}, but must be a list of strings, in order.")
+    if len(labels := list(given)) != count:
+        raise ValueError(f"{name} has {len(labels)} labels, but the model has {count} {name}.")
+    firsts: dict[str, int] = {}
+    for index, label in enumerate(labels):
+        if not isinstance(label, str):
+            raise ValueError(f"{name}[{index}] is {label!r}, but a label must be a string: integers are indices.")
+        if firsts.setdefault(label, index) != index:
+            raise ValueError(f"{name}[{index}] is {label!r} again, but labels must be distinct.")
+    return list(map(str, labels))

@@ -1,6 +1,7 @@
 """One call shape for every library, from Python."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -42,6 +43,7 @@ class Client:
             if len(arguments) + len(named) != len(operation.arguments):
                 raise TypeError(f"{operation}() takes {', '.join(('model', *operation.arguments))}")
             request = Call.of(operation, Model(encode(model)), *encode([*arguments, *named]), **encode(options))
+            request = replace(request, inputs=request.options.pop("inputs", None))  # type: ignore[arg-type]
             symbols = {label: index for index, label in enumerate(request.model.emission.symbols)}
             for sequence in cast(list[list[object]], request.sequences) if symbols else ():
                 sequence[:] = [symbols.get(step, step) if isinstance(step, str) else step for step in sequence]

@@ -1,20 +1,23 @@
 """The messages that pass between crosscheck and a worker. docs/formats.md describes them on the wire."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Literal, cast
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveFloat, field_validator, model_validator
 
 from crosscheck.spec.families import CATEGORICAL, family_named
 from crosscheck.spec.family import COVARIANCE_TYPES, CovarianceType, FamilySpec
+from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import OPERATIONS, Operation
 from crosscheck.spec.options import KEYWORDS
 from crosscheck.spec.sequences import Shape, Steps, joined
-from crosscheck.spec.tables import AS_GIVEN, Dtype, Json
+from crosscheck.spec.tables import AS_GIVEN, Dtype, Floats, Json
+from crosscheck.spec.transitions import Kind
 from crosscheck.targets.worker.wire import encode
 
 Family = Annotated[FamilySpec, AS_GIVEN, AfterValidator(family_named)]
@@ -28,20 +31,33 @@ class Call:
     model: Model
     arguments: Json
     options: Json = field(default_factory=dict)
+    inputs: Floats | list[Floats] | None = None  # laid out like the sequence or sequences; it travels as an option
 
     @classmethod
     def of(cls, operation: Operation, model: Model, /, *arguments: object, **options: object) -> "Call":
         return cls(operation, model, dict(zip(operation.arguments, arguments, strict=True)), options)
 
+    @property
+    def keywords(self) -> Json:
+        return self.options if self.inputs is None else self.options | {"inputs": encode(self.inputs)}
+
+    def on(self, fixture: Fixture, sequence: int | None = None, ahead: int = 0) -> "Call":
+        """With the inputs of one of a fixture's sequences, and of so many steps after it; or with those of all."""
+        if fixture.inputs is None or self.inputs is not None or not self.sequences:
+            return self
+        if sequence is None:
+            return replace(self, inputs=[np.asarray(table) for table in fixture.inputs])
+        return replace(self, inputs=fixture.inputs_for(sequence, len(fixture.sequences[sequence]) + ahead))
+
     def request(self) -> Json:
         named = {"operation": self.operation.value, "model": self.model.json}
-        return {**named, "arguments": self._arguments(list), "options": self.options}
+        return {**named, "arguments": self._arguments(list), "options": self.keywords}
 
     def binary_request(self, holds_model: bool) -> Json:
         """For a worker that declares `binary`."""
         model = None if holds_model else encode(self.model.json, binary=True)
         arguments = self._arguments(lambda steps: joined(self.model, [steps]))
-        fields = {"model": model, "arguments": arguments, "options": self.options}
+        fields = {"model": model, "arguments": arguments, "options": self.keywords}
         return {"operation": self.operation.value, "binary": True, **fields}
 
     def _arguments(self, form: Callable[[Steps], object]) -> Json:
@@ -106,6 +122,8 @@ class Limits(BaseModel):
     max_symbols: int | None = None
     max_features: int | None = None
     max_sequences: int | None = None
+    max_lags: int | None = None
+    max_inputs: int | None = None
 
     def phrases(self) -> dict[str, str]:
         words = {"min": "at least", "max": "at most"}
@@ -132,11 +150,12 @@ class OperationLimits(Limits):
 
     families: list[Family] | None = None
     covariance_types: list[CovarianceType] | None = None
+    transitions: list[Kind] | None = None
     end: bool | None = None
     missing: bool | None = None
 
     def phrases(self) -> dict[str, str]:
-        kinds = {"families": self.families, "covariance_types": self.covariance_types}
+        kinds = {"families": self.families, "covariance_types": self.covariance_types, "transitions": self.transitions}
         features = {"end": (self.end, "end probabilities"), "missing": (self.missing, "missing values")}
         return (
             super().phrases()
@@ -145,10 +164,13 @@ class OperationLimits(Limits):
         )
 
     def exceeded_by(self, call: Call) -> str | None:
-        kind = call.model.emission.covariance_type
+        nodes = call.model.emission.nodes.values()
         outside = {
-            "families": call.model.family not in (self.families or ()),
-            "covariance_types": kind is not None and kind not in (self.covariance_types or ()),
+            "families": any(node.family not in (self.families or ()) for node in nodes),
+            "covariance_types": any(
+                node.covariance_type not in (None, *(self.covariance_types or ())) for node in nodes
+            ),
+            "transitions": call.model.kind not in (self.transitions or ()),
             "end": call.model.has_end,
             "missing": call.shape.has_missing,
         }
@@ -166,6 +188,7 @@ class Declaration(BaseModel):
     operations: dict[str, list[str]]
     families: list[Family] = [CATEGORICAL]
     covariance_types: list[CovarianceType] = list(COVARIANCE_TYPES)
+    transitions: list[Kind] = ["constant"]
     dtype: Dtype = "float64"
     binary: bool = False  # it takes arrays as bytes, and keeps the last model
     end: bool = False
@@ -211,16 +234,23 @@ class Declaration(BaseModel):
             return Answer("unsupported", message=f"declared limit: {limit}", gap=Gap.LIMIT)
         return None
 
+    def lacks(self, model: Model) -> str | None:
+        for emission in model.emission.nodes.values():
+            if emission.family not in self.families:
+                return f"no {emission.family} emissions"
+            if emission.covariance_type not in (None, *self.covariance_types):
+                return f"no {emission.covariance_type} covariances"
+        return None if model.kind in self.transitions else f"no {model.kind} transitions"
+
     def _absent(self, call: Call) -> str | None:
-        emission = call.model.emission
         if call.operation not in self.operations:
             return f"no {call.operation}()"
         if absent := [option for option in call.options if option not in self.operations[call.operation]]:
             return f"{call.operation}() takes no {absent[0]}"
-        if emission.family not in self.families:
-            return f"no {emission.family} emissions"
-        if emission.covariance_type not in (None, *self.covariance_types):
-            return f"no {emission.covariance_type} covariances"
+        if lacking := self.lacks(call.model):
+            return lacking
+        if call.inputs is not None and "inputs" not in self.operations[call.operation]:
+            return f"{call.operation}() takes no inputs"
         if call.model.has_end and not self.end:
             return "no end probabilities"
         return "no missing values" if not self.missing and call.shape.has_missing else None

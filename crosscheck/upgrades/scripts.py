@@ -15,7 +15,7 @@ from crosscheck.auditing.recording import Call, Recording, Site
 from crosscheck.execution.record import Script
 from crosscheck.judging.case import NoRightAnswer
 from crosscheck.referee import Undecided
-from crosscheck.spec.model import tables_in
+from crosscheck.spec.paths import tables_in
 
 # Answers that are closer than this, relatively, differ by rounding. A fit magnifies it a little.
 SAME = {"float64": 1e-7, "float32": 1e-3}
@@ -108,7 +108,8 @@ def ends_alike(first: Ending, second: Ending) -> bool:
 
 
 def change_of(old: Call, new: Call) -> Change:
-    change = Change(old, new, has_other_data=not _close(old.values, new.values, SAME["float64"]))
+    pairs = (old.values, new.values), (old.inputs, new.inputs)
+    change = Change(old, new, has_other_data=not all(_close(*pair, SAME["float64"]) for pair in pairs))
     change.has_same_model = _close(old.model, new.model, SAME["float64"])
     states = len(old.model["start"])
     if old.raised or new.raised or len(old.values) != len(new.values) or states != len(new.model["start"]):

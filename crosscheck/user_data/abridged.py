@@ -40,11 +40,11 @@ def with_body(head: Table, body: pd.DataFrame, request: Request, place: str = "r
     """
     request.check_steps(len(body))
     vocabulary = request.vocabulary
-    if body.shape[1] == vocabulary.features and isinstance(body.index, pd.RangeIndex) and body.index.step > 0:
+    if body.shape[1] == request.width and isinstance(body.index, pd.RangeIndex) and body.index.step > 0:
         if not vocabulary.labels and all(dtype.kind in "iuf" for dtype in body.dtypes):
             return replace(head, numbers=body.to_numpy(float, na_value=np.nan))
         codes, distinct = pd.factorize(body.iloc[:, 0], use_na_sentinel=False)
-        if vocabulary.features == 1 and len(distinct) <= limits.ROWS:
+        if request.width == 1 and len(distinct) <= limits.ROWS:
             rows = [["" if pd.isna(value) else cell_text(value)] for value in distinct]
             places = [f"{place} {first + row}" for row in np.unique(codes, return_index=True)[1]]
             return replace(head, names=head.names[-1:], rows=rows, places=places, row_labels=0, order=[codes])

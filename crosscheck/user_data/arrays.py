@@ -15,13 +15,14 @@ PACKED_STEPS = 100_000
 
 
 def read_array(content: object, request: Request) -> Reading:
-    if request.choices:
-        raise InputError(f"{request.source} is not a table with named columns, so --columns cannot pick from it.")
+    if request.choices or request.inputs:
+        option = "--columns" if request.choices else "--inputs"
+        raise InputError(f"{request.source} is not a table with named columns, so {option} cannot pick from it.")
     if arrays := _long_arrays(content, request.vocabulary):
         return Reading(request.cut(arrays))
     sequences = _sequences(content, request.source, request.vocabulary)
     _refuse_numbers_that_could_be_labels(sequences, request.source, request.vocabulary)
-    return Reading(request.cut(sequences))
+    return Reading(request.cut(sequences), inputs=content.get("inputs") if isinstance(content, Mapping) else None)
 
 
 def _long_arrays(content: object, vocabulary: Vocabulary) -> list[np.ndarray]:
@@ -76,10 +77,12 @@ def _sequences(content: Any, source: str, vocabulary: Vocabulary) -> list[list[o
 
 def _refuse_numbers_that_could_be_labels(sequences: Sequence[object], source: str, vocabulary: Vocabulary) -> None:
     steps = (step for sequence in sequences if isinstance(sequence, list) for step in sequence)
-    cells = (cell for step in steps for cell in (step if isinstance(step, list) else [step]))
-    numbers = {cell for cell in cells if isinstance(cell, int | float)} if vocabulary.numbered else set()
-    if numbers <= set(vocabulary.numbered) and (moved := [n for n in numbers if vocabulary.numbered[n] != n]):
-        raise InputError(
-            f'{source}: {moved[0]} could be the symbol "{moved[0]}" or an index among the symbols. '
-            "Give the symbols as strings."
-        )
+    cells = (pair for step in steps for pair in enumerate(step if isinstance(step, list) else [step]))
+    found = {pair for pair in cells if isinstance(pair[1], int | float)} if vocabulary.numbered else set()
+    for feature in {feature for feature, _ in found}:
+        labels, numbers = vocabulary.column(feature).numbered, {number for own, number in found if own == feature}
+        if numbers <= set(labels) and (moved := [number for number in numbers if labels[number] != number]):
+            raise InputError(
+                f'{source}: {moved[0]} could be the symbol "{moved[0]}" or an index among the symbols. '
+                "Give the symbols as strings."
+            )

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from crosscheck.spec.family import Parameter, Role
-from crosscheck.spec.model import TRANSITION, Model
+from crosscheck.spec.model import Model
 from crosscheck.spec.tables import GIVEN, Constraint, Floats
+from crosscheck.spec.transitions import TRANSITION
 
 MOST_NAMED = 5
 NO_DATA = "Fit again with fewer states, from another start, or with a prior."

@@ -6,9 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
+from crosscheck.spec.emission import Emission
 from crosscheck.spec.family import FLAGS
-from crosscheck.spec.model import Model
-from crosscheck.spec.sequences import Shape
 
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 # As R, numpy and spreadsheets write a gap. Under a model with labels, only an empty cell is one.
@@ -50,12 +49,22 @@ def are_row_labels(cells: Sequence[str]) -> bool:
 
 
 class Vocabulary:
-    """The values that a model can observe."""
+    """The values that a model can observe. `column` gives those of one feature, which is what reads a cell."""
 
-    def __init__(self, model: Model) -> None:
-        self.family, self.labels, shape = model.family, model.emission.symbols, Shape.of(model)
-        self.states, self.symbols, self.features = shape.states, shape.symbols, shape.features
+    def __init__(self, emission: Emission, states: int = 1) -> None:
+        self._leaves, self._parts = emission.leaves, dict[int, Vocabulary]()
+        self.family, self.states, self.features = emission.family, states, emission.features
+        self.symbols = emission.width if self.family.is_categorical else 0
+        self.labels = [label for node in emission.nodes.values() for label in node.symbols]
         self._indices = {cleaned(label): index for index, label in enumerate(self.labels)}
+
+    def column(self, feature: int) -> "Vocabulary":
+        if not self.family.holds:
+            return self
+        leaf = self._leaves[min(feature, self.features - 1)]
+        if id(leaf) not in self._parts:
+            self._parts[id(leaf)] = Vocabulary(leaf)
+        return self._parts[id(leaf)]
 
     @cached_property
     def numbered(self) -> dict[float, int]:

@@ -19,21 +19,30 @@ EVEN_RISES = 3
 UNEVEN_RISES = 12
 
 
-def feature_columns(table: Table, groups: Groups, request: Request) -> list[int]:
+def input_columns(table: Table, request: Request) -> list[int]:
+    chosen = list(map(table.find, request.inputs))
+    if len(set(chosen)) < len(chosen):
+        raise InputError(f"--inputs names a column twice: {listed(request.inputs)}.")
+    return chosen
+
+
+def feature_columns(table: Table, groups: Groups, inputs: Sequence[int], request: Request) -> list[int]:
     if not request.columns:
-        return _all_others(table, groups, request)
+        return _all_others(table, groups, inputs, request)
     chosen: list[int] = []
     for name in request.columns:
         if (index := table.find(name)) in chosen or index in groups.columns:
             raise InputError(f"--columns: {name!r} is {'named twice' if index in chosen else 'what splits sequences'}.")
+        if index in inputs:
+            raise InputError(f"{name!r} is named as a feature and as an input. For its earlier values, use lags.")
         chosen.append(index)
     if len(chosen) != request.vocabulary.features:
         raise InputError(f"--columns names {_counted(len(chosen), 'column')}, but {_wants(request.vocabulary)}.")
     return chosen
 
 
-def _all_others(table: Table, groups: Groups, request: Request) -> list[int]:
-    vocabulary, taken = request.vocabulary, [*groups.columns, *map(table.find, request.role(TIME) or ())]
+def _all_others(table: Table, groups: Groups, inputs: Sequence[int], request: Request) -> list[int]:
+    vocabulary, taken = request.vocabulary, [*groups.columns, *inputs, *map(table.find, request.role(TIME) or ())]
     others = [index for index in range(table.row_labels, len(table.names)) if index not in taken]
     is_nameless = len(others) == vocabulary.features + 1 and name_key(table.names[others[0]]) in UNNAMED
     if is_nameless and are_row_labels(table.column(others[0])):  # as pandas and R write them

@@ -93,7 +93,7 @@ def read_text(text: str, request: Request) -> object:
         return _fasta(lines, request)
     widest = max(map(max(filled, key=len, default="").count, SEPARATORS)) + 1
     limits.check_count(request.source, widest, limits.ROWS, "values in one line")
-    if len(filled) == 1 and request.vocabulary.spells(filled[0]) and not request.columns:
+    if len(filled) == 1 and request.vocabulary.spells(filled[0]) and not request.named:
         return spelt_table([("", filled[0])], request)
     request.check_rows(len(filled) - 1)
     return _table(lines, declared[1] if declared else _separator(filled, request), request)
@@ -107,12 +107,12 @@ def _long_table(text: str, request: Request) -> Table:
     """The first lines are read with care, and say how to read the rest."""
     lines = [line.strip(" \r") for line in text[: 1_000 * HEAD].split("\n")[:-1][:HEAD]]
     head = _table(lines, separator := _separator(lines, request), request)
-    first, features = int(head.places[0].removeprefix("line ")), request.vocabulary.features
+    first = int(head.places[0].removeprefix("line "))
     text = text.split("\n", first - 1)[-1].rstrip()
     request.check_steps(rows := text.count("\n") + 1)
     # pandas would skip an empty line, and fill a short one with gaps.
     cells = sum(1 for _ in re.finditer(r"\S+", text)) if separator == " " else text.count(separator) + rows
-    if len(head.names) != features or cells != rows * features or re.search(r"\n\s*\n", text):
+    if len(head.names) != request.width or cells != rows * request.width or re.search(r"\n\s*\n", text):
         request.check_rows(rows)
     gaps = [] if request.vocabulary.labels else [*MISSING, *map(str.upper, MISSING), "NaN"]
     with _reading(request.source):
@@ -154,7 +154,7 @@ def _separator(lines: list[str], request: Request) -> str:
 def _is_one_value_a_line(lines: list[str], separator: str, request: Request) -> bool:
     """The comma of 1,5 under a single name separates nothing, nor does the space in the label New York."""
     first = next((n for n, line in enumerate(lines) if request.vocabulary.is_value(line)), None)
-    if first is None or request.vocabulary.features > 1:
+    if first is None or request.width > 1:
         return False
     telling = [lines[first - 1]] if first else lines  # the header, if there is one
     has_one_cell = any(not re.search(",|^#", re.sub('"[^"]*"', "", line)) for line in telling)

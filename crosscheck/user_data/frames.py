@@ -86,8 +86,8 @@ def _is_by_rows(frame: pd.DataFrame, request: Request) -> bool:
     """Whether the outer keys of an object of objects are the rows."""
 
     def signs_of_names(keys: pd.Index) -> tuple[bool, ...]:
-        are_wanted = set(request.columns) <= set(map(str, keys))
-        return not _are_row_keys(keys), are_wanted, len(keys) == request.vocabulary.features
+        are_wanted = set(request.named) <= set(map(str, keys))
+        return not _are_row_keys(keys), are_wanted, len(keys) == request.width
 
     if (inner := signs_of_names(frame.columns)) != (outer := signs_of_names(frame.index)):
         return inner > outer

@@ -50,7 +50,7 @@ def _sequence_names(table: Table, request: Request) -> list[str]:
         name
         for index, name in enumerate(table.names)
         if SEQUENCE_NAME.fullmatch(name_key(name))
-        and name_key(name) not in map(name_key, request.columns)
+        and name_key(name) not in map(name_key, request.named)
         and request.lengths is None
         and len(set(table.column(index))) < len(table.rows)  # or it only numbers the rows
     ][:1]

@@ -69,7 +69,7 @@ def _as_names(comment: Row, length: int) -> Row:
 
 def _header_index(rows: list[Row], width: int, length: int, request: Request) -> int | None:
     """What stands above the header is a title. No row that could be data is ever taken for either."""
-    is_value, wanted = request.vocabulary.is_value, set(map(name_key, request.columns))
+    is_value, wanted = request.vocabulary.is_value, set(map(name_key, request.named))
     worded: list[int] = []
     for index, row in enumerate(rows):
         is_named = (wanted or {SEQUENCE}) <= set(map(name_key, row.cells)) and (wanted or row.width > 1)
@@ -108,7 +108,7 @@ def _below_titles(rows: list[Row], length: int, request: Request) -> list[Row]:
     is_whole = [all(map(str.isdigit, row.cells)) for row in (first, *others)]
     stands_out = is_whole[0] and length > 1 and len(others) > 1 and not any(is_whole[1:])
     is_doubtful = stands_out or first.cells == _numbering(length) or name_key(first.cells[-1]) in USUAL_NAMES
-    if is_doubtful and not request.columns:
+    if is_doubtful and not request.named:
         raise InputError(
             f"{request.source}, {first.place}: {', '.join(first.cells)!r:.60} could be the header, or data with no "
             "header. Name the columns with --columns: as this row does if it is the header, or else V1,V2 and so on."
@@ -139,7 +139,7 @@ def _check_row(row: Row, names: list[str], request: Request) -> None:
             f"{place} is {'a comment' if row.is_comment else 'blank'}. That could be a missing value, the end of a "
             f'sequence or nothing. Write "" or NA for a missing value, add a {SEQUENCE} column, or delete the line.'
         )
-    if row.is_empty and len(row.cells) > 1 and width == request.vocabulary.features:
+    if row.is_empty and len(row.cells) > 1 and width == request.width:
         raise InputError(
             f"{place} has only empty cells. That could be a missing step, the end of a sequence or nothing. "
             f"Write NA for a missing value, add a {SEQUENCE} column, or delete the line."

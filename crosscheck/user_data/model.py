@@ -9,7 +9,7 @@ import numpy as np
 from crosscheck.errors import InputError
 from crosscheck.files.reading import as_text
 from crosscheck.spec.families import FAMILIES
-from crosscheck.spec.model import CHAIN, START, TRANSITION, Model
+from crosscheck.spec.model import Model
 from crosscheck.spec.tables import GIVEN, Constraint, Floats, Json
 from crosscheck.user_data.broken import why_broken
 from crosscheck.user_data.formats import PICKLES, is_file, kind_of, read_bytes, read_json_text
@@ -17,6 +17,7 @@ from crosscheck.user_data.objects import read_object, read_saved
 
 # A sum this close to 1 is put down to probabilities that were rounded when they were typed.
 ROUNDING = 0.02
+MOVES = ("transition", "matrices")
 
 
 class Distributions(NamedTuple):
@@ -56,7 +57,10 @@ def read_model(given: object, normalize: bool = False, data_type: str = "") -> M
 
 def _copied(fields: object) -> object:
     """Deep enough that replacing a table leaves the user's own model alone."""
-    return {name: _copied(value) for name, value in fields.items()} if isinstance(fields, Mapping) else fields
+    if not isinstance(fields, Mapping):
+        return fields
+    is_parts = isinstance(fields.get("parts"), list | tuple)
+    return {name: [*map(_copied, v)] if name == "parts" and is_parts else _copied(v) for name, v in fields.items()}
 
 
 def _read_file(path: Path) -> object:
@@ -71,17 +75,25 @@ def _read_file(path: Path) -> object:
 
 def _distributions(model: object) -> Iterator[Distributions]:
     """Only tables that are otherwise in order: `Model.checked` names every other fault."""
-    if not (isinstance(model, dict) and isinstance(emission := model.get("emission"), dict) and "start" in model):
+    if not (isinstance(model, dict) and "start" in model):
         return
-    family = FAMILIES.get(str(emission.get("family")))
-    parameters = (START, TRANSITION, *(family.parameters if family else ()))
-    for name, axes in ((each.name, each.axes) for each in parameters if each.constraint is Constraint.DISTRIBUTION):
-        owner = model if name in CHAIN else emission
-        table = _probabilities(owner.get(name), len(axes))
-        has_end = name == "transition" and model.get("end") is not None
+    holders = [(model, "start", 1), (model, "transition", 2), (model.get("transition"), "matrices", 3)]
+    for owner, name, axes in [*holders, *_emission_tables(model.get("emission"))]:
+        if not isinstance(owner, dict):
+            continue
+        table = _probabilities(owner.get(name), axes)
+        has_end = name in MOVES and model.get("end") is not None
         end = _probabilities(model["end"], 1) if has_end else None
-        if table is not None and not (has_end and (end is None or len(end) != len(table))):
+        if table is not None and not (has_end and (end is None or len(end) != table.shape[-2])):
             yield Distributions(owner, name, table, np.size(model["start"]), end)
+
+
+def _emission_tables(emission: object) -> Iterator[tuple[Json, str, int]]:
+    if isinstance(emission, dict) and (family := FAMILIES.get(str(emission.get("family")))):
+        own = (each for each in family.parameters if each.constraint is Constraint.DISTRIBUTION)
+        yield from ((emission, each.name, len(each.axes)) for each in own)
+        for part in parts if isinstance(parts := emission.get("parts"), list) else ():
+            yield from _emission_tables(part)
 
 
 def _probabilities(value: object, axes: int) -> Floats | None:
@@ -94,16 +106,18 @@ def _probabilities(value: object, axes: int) -> Floats | None:
 
 
 def _refuse_if_transposed(rows: Distributions) -> None:
-    if rows.table.ndim < 2 or rows.table.shape[1] != rows.states:
+    if rows.table.ndim < 2 or rows.table.shape[-1] != rows.states:
         return
     by_row, by_column = (abs(each.sums - 1).max() for each in (rows, _transposed(rows)))
     if by_column <= ROUNDING and by_row > max(2 * by_column, GIVEN.row_sum):
-        layout = 'Rows are "from", columns are "to".' if rows.name == "transition" else "Each state has one row."
+        layout = 'Rows are "from", columns are "to".' if rows.name in MOVES else "Each state has one row."
         raise ValueError(f"{_worst_sum(rows)}\nThe columns do sum to 1: is the matrix transposed? {layout}")
 
 
 def _transposed(rows: Distributions) -> Distributions:
-    return rows._replace(table=rows.table.T, end=rows.end if len(set(rows.table.shape)) == 1 else None)
+    return rows._replace(
+        table=rows.table.swapaxes(-1, -2), end=rows.end if len(set(rows.table.shape[-2:])) == 1 else None
+    )
 
 
 def _refuse_if_rounded(rows: Distributions) -> None:
@@ -119,6 +133,9 @@ def _rescale(rows: Distributions) -> None:
         return
     if (abs(rows.sums - 1) > _rounding(rows)).any():
         raise ValueError(f"{_worst_sum(rows)}\nThat is more than rounding, which is all that --normalize mends.")
+    if rows.table.ndim == 3 and rows.end is not None:  # one end serves every matrix, and stays
+        rows.owner[rows.name] = rows.table * ((1 - rows.end) / rows.table.sum(axis=-1).clip(min=1e-300))[..., None]
+        return
     rows.owner[rows.name] = rows.table / rows.sums[..., None]
     if rows.end is not None:
         rows.owner["end"] = rows.end / rows.sums
@@ -132,6 +149,6 @@ def _rounding(rows: Distributions) -> float:
 
 def _worst_sum(rows: Distributions) -> str:
     sums = np.atleast_1d(rows.sums)
-    worst = int(abs(sums - 1).argmax())
-    place = f"{rows.name} row {worst}" if rows.table.ndim == 2 else rows.name
+    *matrix, row = worst = np.unravel_index(abs(sums - 1).argmax(), sums.shape)
+    place = f"{rows.name}{''.join(f'[{n}]' for n in matrix)} row {row}" if rows.table.ndim > 1 else rows.name
     return f"{place}{'' if rows.end is None else ' with its end'} sums to {sums[worst]:.10g}, not 1."

@@ -45,11 +45,11 @@ def as_json(model_of: Callable[..., Mapping[str, object]], model: object) -> Jso
 
 
 def listed(fields: Mapping[str, object]) -> Json:
-    return {
-        name: listed(value)
-        if isinstance(value, Mapping)
-        else value.tolist()
-        if isinstance(value, np.ndarray)
-        else value
-        for name, value in fields.items()
-    }
+    def plain(name: str, value: object) -> object:
+        if name == "parts" and isinstance(value, list):
+            return [*map(listed, value)]
+        return (
+            listed(value) if isinstance(value, Mapping) else value.tolist() if isinstance(value, np.ndarray) else value
+        )
+
+    return {name: plain(name, value) for name, value in fields.items()}

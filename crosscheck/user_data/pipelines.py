@@ -10,6 +10,7 @@ from crosscheck.errors import InputError
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.sequences import joined
 from crosscheck.user_data.formats import is_file
+from crosscheck.user_data.table import SEQUENCE
 
 
 def through_pipeline(model: object, data: object) -> tuple[object, object]:
@@ -31,6 +32,15 @@ def through_pipeline(model: object, data: object) -> tuple[object, object]:
     return model, data
 
 
+def remembered_columns(model: object, data: object) -> tuple[list[str], list[str] | None]:
+    """As --columns and --inputs would name them, for an estimator that was fitted to a frame and matches by name."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    if not (names and hasattr(model, "column_roles") and (isinstance(data, pd.DataFrame) or is_file(data))):
+        return [], None
+    observed, inputs, sequence = ([names[index] for index in each] for each in model.column_roles())
+    return [*observed, *(f"{SEQUENCE}={name}" for name in sequence or [""])], inputs or None
+
+
 def data_type(data: object, features: Sequence[str] = ()) -> str:
     """The dtype that a library would see. Empty for lists and files, which have none."""
     types = []
@@ -46,7 +56,8 @@ def data_type(data: object, features: Sequence[str] = ()) -> str:
 
 def as_arrays(fixture: Fixture, dtype: str = "") -> list[np.ndarray]:
     """A table for each sequence, with NaN for a missing value. It is in `dtype` wherever that can hold it."""
-    values, is_whole = joined(fixture.model, fixture.sequences), fixture.family.support.is_whole
+    values = joined(fixture.model, fixture.sequences)
+    is_whole = all(support.is_whole for support in fixture.model.emission.supports)
     if fixture.shape.has_missing:
         values = np.where(values < 0, np.nan, values) if fixture.family.is_categorical else values
         dtype = dtype if "float" in dtype else "float64"

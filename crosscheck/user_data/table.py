@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from crosscheck.errors import InputError
+from crosscheck.spec.tables import GivenTable
 from crosscheck.user_data.cells import Vocabulary, name_key
 from crosscheck.user_data.limits import check_rows, check_work
 
@@ -26,6 +27,8 @@ class Reading(NamedTuple):
     remarks: Sequence[str] = ()
     places: Sequence[Sequence[str] | np.ndarray] = ()
     columns: Sequence[str] = ()  # the features' names
+    inputs: Sequence[GivenTable] | None = None
+    is_reordered: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,17 @@ class Request:
     vocabulary: Vocabulary
     choices: Sequence[str] = ()  # from --columns: the features, and roles such as sequence=patient
     lengths: Sequence[int] | None = None
+    inputs: Sequence[str] = ()  # from --inputs
+    absent_inputs: int = 0  # how many the model reads, if none were given
+
+    @property
+    def width(self) -> int:
+        """How many of a table's columns hold values."""
+        return self.vocabulary.features + len(self.inputs)
+
+    @property
+    def named(self) -> list[str]:
+        return [*self.columns, *self.inputs]
 
     @property
     def columns(self) -> list[str]:
@@ -44,12 +58,19 @@ class Request:
         names = [choice.removeprefix(f"{role}=") for choice in self.choices if choice.startswith(f"{role}=")]
         return list(filter(None, names)) if names else None
 
+    def require_inputs(self) -> None:
+        if self.absent_inputs:
+            raise InputError(
+                f"{self.source}: the model reads {self.absent_inputs} input(s) a step. Name their columns with "
+                '--inputs, or give JSON with "inputs" beside "sequences". From Python, inputs= takes names or tables.'
+            )
+
     def check_steps(self, steps: int) -> None:
-        check_work(self.source, self.vocabulary.states, steps, self.vocabulary.features)
+        check_work(self.source, self.vocabulary.states, steps, self.width)
 
     def check_rows(self, rows: int) -> None:
         self.check_steps(rows)
-        check_rows(self.source, rows, self.vocabulary.features)
+        check_rows(self.source, rows, self.width)
 
     def cut(self, sequences: list[T]) -> list[T]:
         if self.lengths is None:

@@ -10,7 +10,7 @@ from crosscheck.fixtures.load import fixtures_json
 from crosscheck.spec.fixture import Fixture
 from crosscheck.targets.registry import not_installed, select_targets
 from crosscheck.user_data.model import is_object
-from crosscheck.user_data.pipelines import data_type, through_pipeline
+from crosscheck.user_data.pipelines import data_type, remembered_columns, through_pipeline
 from crosscheck.workflows.outcome import Outcome
 from crosscheck.workflows.own_data import own_fixture, own_id, own_suite
 from crosscheck.workflows.run import TIME_BUDGET, run_suite
@@ -41,6 +41,7 @@ def compare(
     *,
     lengths: Sequence[int] | None = None,
     columns: str | Iterable[str] = (),
+    inputs: object = None,
     normalize: bool = False,
     targets: str | Iterable[str] = (),
     checks: str | Iterable[str] = (),
@@ -52,9 +53,12 @@ def compare(
     `model` is a fitted hmmlearn, pomegranate or ownimpl model, a Pipeline that ends in one, dynamax's parameters, a
     model's JSON, or a file of that. An object is judged too, as the target "yours", and is left unchanged. `data` is
     an array or a data frame, a list of either, or a file; `lengths` cuts one array into sequences, as in hmmlearn.
+    `inputs` names some of the data's columns, or is a table with a row for each step, or one for each sequence.
     """
     model, data = through_pipeline(model, data)
-    fixture = own_fixture(model, data, _names(columns), normalize, lengths, data_type(data))
+    if not (columns := _names(columns)) and inputs is None:
+        columns, inputs = remembered_columns(model, data)
+    fixture = own_fixture(model, data, columns, normalize, lengths, data_type(data), inputs)
     suite = own_suite(fixture, _names(checks), (model, data))
     others = [name for name in _names(targets) if name != YOURS or not is_object(model)]
     chosen = select_targets(others, python, own_data=True) if others or not _names(targets) else []

@@ -14,6 +14,7 @@ from crosscheck.execution.schedule import Progress, silent
 from crosscheck.files.folder import OutputFolder, rescuing
 from crosscheck.files.writing import safe_name
 from crosscheck.judging.case import Case, NoRightAnswer
+from crosscheck.judging.objective import Climbed
 from crosscheck.judging.parts import Numbers, Part
 from crosscheck.judging.parts import Path as PathPart
 from crosscheck.referee import Undecided
@@ -29,10 +30,12 @@ DTYPES: tuple[Dtype, ...] = ("float64", "float32")
 
 
 class Expected(BaseModel):
-    kind: Literal["numbers", "path", "decoding"] = Field(
+    kind: Literal["numbers", "path", "decoding", "maximiser"] = Field(
         description="numbers: each entry must equal `value` or lie within the tolerance of it. "
         "path: the log probability of your path must lie within the tolerance of this path's. "
-        "decoding: at each step, the posterior of your state must lie within the tolerance of this state's."
+        "decoding: at each step, the posterior of your state must lie within the tolerance of this state's. "
+        "maximiser: an M-step with no closed form that is solved to the end comes this near, where its maximum is "
+        "finite and single; logits are compared as differences within a row. A partial step need not."
     )
     value: NumberOrTable
     tolerance: dict[Dtype, NumberOrTable] = Field(
@@ -52,7 +55,7 @@ class Vector(BaseModel):
     sequence: int | None = Field(default=None, description="Which of the fixture's sequences; all of them when absent")
     arguments: Json = Field(
         default={},
-        description="Those that follow the model and the sequences, and any options. "
+        description="Those that follow the model and the sequences, and any options, such as the inputs. "
         "A batch_ operation takes `batch`, which is the sequences with their padding, and `lengths`.",
     )
     raises: Literal["never", "may", "must"] = "never"
@@ -117,7 +120,7 @@ def _vector(fixture: Fixture, check: str, question: Question) -> Vector | None:
         (n for n, sequence in enumerate(fixture.sequences) if sequence is call.arguments.get("sequence")), None
     )
     arguments = {name: value for name, value in call.arguments.items() if name not in ("sequence", "sequences")}
-    vector = Vector(check=check, operation=call.operation.value, sequence=index, arguments=arguments | call.options)
+    vector = Vector(check=check, operation=call.operation.value, sequence=index, arguments=arguments | call.keywords)
     if isinstance(question, BehaviourQuestion):
         return vector.model_copy(update={"raises": "must"}) if isinstance(question, Refused) else None
     for dtype in DTYPES:
@@ -140,4 +143,5 @@ def _expected(check: str, part: Part) -> Expected:
     if isinstance(part, PathPart):
         path = part.right.astype(int).tolist()
         return Expected(kind="decoding" if check == "posterior_decoding" else "path", value=path, tolerance={})
-    return Expected(kind="numbers", value=encode(np.asarray(part.right)), tolerance={})
+    is_searched = isinstance(part, Climbed) and not part.ascent.is_exact
+    return Expected(kind="maximiser" if is_searched else "numbers", value=encode(np.asarray(part.right)), tolerance={})

@@ -34,7 +34,8 @@ _TURN = threading.Lock()  # the hooks are on the library's classes
 def add_yours(run: Run, model: object, case: Case, dtype: str, checks: Collection[str], seconds: float) -> None:
     """Calls a copy of the object under the recorder, and judges those calls as an audit would."""
     exchange, fixture = exchange_for(model), case.fixture
-    uses = exchange.uses(copy.deepcopy(model), as_arrays(fixture, dtype), max(training_steps(fixture), 1))
+    beside = {"inputs": fixture.inputs} if fixture.inputs else {}
+    uses = exchange.uses(copy.deepcopy(model), as_arrays(fixture, dtype), max(training_steps(fixture), 1), **beside)
     wanted = {*checks, *(["posterior_decoding"] if "viterbi" in checks else ())}
     with _TURN, tempfile.TemporaryDirectory(prefix="crosscheck-", ignore_cleanup_errors=True) as folder:
         late, judge = _call((use for use in uses if use[0] in wanted), Path(folder), seconds), Judge()

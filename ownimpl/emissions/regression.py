@@ -90,13 +90,15 @@ class Regression(Family):
 
     def encode(self, batch: Batch) -> Values:
         earlier = (batch.earlier(lag + 1).rows(self.width) for lag in range(self.lags))
-        values = np.hstack([batch.rows(self.width), batch.inputs[:, : self.input_count], *earlier], dtype=np.float64)
+        values = np.hstack(
+            [batch.rows(self.width), batch.inputs[: len(batch.values), : self.input_count], *earlier], dtype=np.float64
+        )
         regressors = values[:, self.width :]
         if regressors.size and np.isnan(values.min()):
             for row in np.flatnonzero(np.isnan(regressors).any(axis=1) & self.observed(values)):
                 raise UnsupportedError(
-                    f"{batch.place(row)} depends on one of the {self.lags} step(s) before it, which is missing, and "
-                    "that cannot be marginalised. Split the sequence at the gap, or fill it in."
+                    f"{batch.place(int(row))} depends on one of the {self.lags} step(s) before it, which is missing, "
+                    "and that cannot be marginalised. Split the sequence at the gap, or fill it in."
                 )
             regressors[np.isnan(regressors)] = 0.0
         return values

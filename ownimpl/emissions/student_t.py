@@ -84,7 +84,7 @@ class StudentT(IndependentFeatures):
         for k, d in np.ndindex(collapsed.shape):
             rows = ~np.isnan(values[:, d]) & (weights[:, k] > 0)
             if (mass := weights[rows, k].sum()) >= LEAST_MASS:
-                found = _fitted(values[rows, d], weights[rows, k] / mass, new[k, d], free, floors[d])
+                found = _fitted(values[rows, d], weights[rows, k] / mass, new[k, d], free, float(floors[d]))
                 collapsed[k, d] = found is None and mass >= STARVED
                 new[k, d] = new[k, d] if found is None else np.where(free, found, new[k, d])
         refuse_collapse(collapsed, "are mostly one value")
@@ -93,8 +93,9 @@ class StudentT(IndependentFeatures):
     def gradient(self, values: Values, weights: Floats, log_slopes: Logs) -> dict[str, Floats]:
         slopes = np.zeros((*self.dofs.shape, 3))
         for k, d in np.ndindex(self.dofs.shape):
-            rows, scale, tail = ~np.isnan(values[:, d]) & (weights[:, k] > 0), self.scales[k, d], 1 / self.dofs[k, d]
-            found = _objective(values[rows, d], weights[rows, k], self.locations[k, d], scale, tail)
+            rows = ~np.isnan(values[:, d]) & (weights[:, k] > 0)
+            location, scale, tail = self.locations.item(k, d), self.scales.item(k, d), 1 / self.dofs.item(k, d)
+            found = _objective(values[rows, d], weights[rows, k], location, scale, tail)
             slopes[k, d] = found.gradient * [1 / scale, 1 / scale, -(tail**2)]
         return {"dofs": slopes[..., 2], "locations": slopes[..., 0], "scales": slopes[..., 1]}
 

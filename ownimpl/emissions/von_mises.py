@@ -75,7 +75,7 @@ class VonMises(IndependentFeatures):
         mass, (across, up) = statistics.mass[:, : self.width], np.hsplit(statistics.centre + statistics.offset, 2)
         directions, alive = self.directions, mass >= LEAST_MASS
         if "directions" in rules.frozen:
-            squares, divisor = statistics.second_about(self.points(directions) - statistics.centre), 2.0
+            squares, divisor = statistics.second_about(self.points(directions) - statistics.centre), np.array(2.0)
         else:
             squares, divisor = statistics.second_about(statistics.offset), 1 + np.hypot(across, up)
             directions = np.where(alive & (np.hypot(across, up) > 0), np.arctan2(up, across), directions)

@@ -112,9 +112,12 @@ class HMMEstimator(BaseEstimator):  # type: ignore[misc]
         names = self._names() if hasattr(self, "n_features_in_") else list(range(table.shape[1]))
         return Columns.chosen(names, self.input_columns, self.sequence_column).batch(table, lengths)
 
+    def column_roles(self) -> Columns:
+        """The positions of the observed columns, of the inputs and of the sequence column, in the fitted table."""
+        return Columns.chosen(self._names(), self.input_columns, self.sequence_column)
+
     def _observed_names(self) -> list[Any]:
-        names = self._names()
-        return [names[index] for index in Columns.chosen(names, self.input_columns, self.sequence_column).observed]
+        return [self._names()[index] for index in self.column_roles().observed]
 
     def _settings(self) -> dict[str, Setting]:
         """Those that shape the emission. One that the family does not take is refused there."""
@@ -126,9 +129,8 @@ class HMMEstimator(BaseEstimator):  # type: ignore[misc]
         settings = {"parts": parts, "base": self.base, "lags": self.lags or None, "trials": self.n_trials}
         if family in ("gaussian", "gaussian_mixture", "regression"):
             settings["covariance_type"] = self.covariance_type
-        settings |= {"gaussian_mixture": {"components": self.n_mix}, "categorical": {"symbols": self.n_features}}.get(
-            family, {}
-        )
+        settings["components"] = self.n_mix if family == "gaussian_mixture" else None
+        settings["symbols"] = self.n_features if family == "categorical" else None
         return {name: value for name, value in settings.items() if value is not None}
 
     def _left_out(self, letters: str | None) -> dict[str, str]:
@@ -165,7 +167,7 @@ class HMMEstimator(BaseEstimator):  # type: ignore[misc]
         notes = fitted.notes
         if has_start:
             self._hold(fitted.model)
-            vars(self).update(kept)
+            self.__dict__.update(kept)
             fitted = self.model_.fit(batch, self.n_iter, frozen=frozen, **options)
         self._hold(fitted.model)
         self.monitor_ = Monitor(fitted.history, len(fitted.history) - 1, fitted.converged)
@@ -174,8 +176,8 @@ class HMMEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _hold(self, model: HMM) -> None:
         for name in ("emission_", *(attribute for names in NAMES.values() for attribute in names.values())):
-            vars(self).pop(name, None)
-        vars(self).update(attributes_of(model), symbols_=getattr(model.emission, "symbols", None))
+            self.__dict__.pop(name, None)
+        self.__dict__.update(attributes_of(model), symbols_=getattr(model.emission, "symbols", None))
 
     @staticmethod
     def _seed(random_state: int | np.random.RandomState | None) -> int:
@@ -229,8 +231,7 @@ class HMMEstimator(BaseEstimator):  # type: ignore[misc]
             start = np.eye(len(model.start))[model.names.index(currstate, "currstate")]
             model = HMM(start, model.transition, model.emission)
         if hasattr(inputs, "columns") and hasattr(self, "feature_names_in_"):
-            names = self._names()
-            inputs = inputs[[names[index] for index in Columns.chosen(names, self.input_columns, None).inputs]]
+            inputs = inputs[[self._names()[index] for index in self.column_roles().inputs]]
         drawn = model.sample(
             n_samples, self._seed(self.random_state if random_state is None else random_state), inputs=inputs
         )

@@ -37,7 +37,7 @@ def gradient(model: ModelLike, evidence: Evidence, weights: Floats) -> tuple[flo
             )
         *plain, logs = slopes(Lattice.of(chain, evidence, n, table))
         with precision():
-            return Slopes(*(weights[n] * each for each in plain), logs + like(logs, np.log(weights[n, None])))
+            return Slopes._make([*(weights[n] * each for each in plain), logs + like(logs, np.log(weights[n, None]))])
 
     # The derivative in a zero probability can truly exceed the largest float, and is then inf.
     with np.errstate(over="ignore"):

@@ -38,6 +38,7 @@ def standard_errors(around: Neighbourhood[Model]) -> dict[str, Floats]:
     moves[np.abs(moves) < 1e-11 * np.abs(origin)] = 0  # Renormalising a row can move its last digits.
     information = -moves @ changes.T
     is_known = np.abs(information.diagonal()) > _LEAST_INFORMATION * around.training.unit
+    is_at_bound = (np.abs(moves[~is_known]) > np.abs(origin) / 2).any(axis=0)
     moves, information = moves[is_known], information[np.ix_(is_known, is_known)]
     units = 1 / np.sqrt(np.abs(information.diagonal()))
     strengths, axes = np.linalg.eigh((information + information.T) / 2 * units * units[:, None])
@@ -49,5 +50,7 @@ def standard_errors(around: Neighbourhood[Model]) -> dict[str, Floats]:
             "to these data first. If it is fitted, the data do not fix all of it: freeze some, or use fewer states."
         )
     errors = np.sqrt(((axes.T * units @ moves) ** 2 / strengths[:, None]).sum(axis=0))
-    parts = np.split(np.where(errors > 0, errors, np.nan), np.cumsum([table.size for table in tables.values()])[:-1])
+    parts = np.split(
+        np.where((errors > 0) & ~is_at_bound, errors, np.nan), np.cumsum([table.size for table in tables.values()])[:-1]
+    )
     return {path: part.reshape(table.shape) for (path, table), part in zip(tables.items(), parts, strict=True)}

@@ -135,17 +135,17 @@ class _Driven(Chain):
         return rows
 
     @lazy
-    def stack(self) -> Floats:  # type: ignore[override]
+    def stack(self) -> Floats:
         return self._rows(in_logs=False)
 
     @lazy
-    def log_stack(self) -> Floats:  # type: ignore[override]
+    def log_stack(self) -> Floats:
         return self._rows(in_logs=True)
 
     @lazy
-    def matrices(self) -> Floats:  # type: ignore[override]
+    def matrices(self) -> Floats:
         return self.stack[..., : self.size]
 
     @lazy
-    def log_matrices(self) -> Floats:  # type: ignore[override]
+    def log_matrices(self) -> Floats:
         return self.log_stack[..., : self.size]

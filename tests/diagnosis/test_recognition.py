@@ -15,6 +15,7 @@ from tests.adapters.relist import CASES
 # A sampler's draws and a library's own loop cannot be replayed, and invalid input has no right answer.
 NOT_REPLAYED = {
     "sample-variance-as-deviation",
+    "student-t-sample-arguments",
     "fit-stops-after-one-step",
     "gamma-nan-on-equal-values",
     "invalid-input-accepted",

@@ -22,7 +22,7 @@ from ownimpl.inference.smoothing import smooth
 from ownimpl.inference.viterbi import viterbi
 from ownimpl.kernels import scaled
 from tests.ownimpl import oracle
-from tests.ownimpl.models import FAMILIES, random_model, random_sequences, with_gaps
+from tests.ownimpl.models import FAMILIES, random_model, random_sequences, takes_partial_rows, with_gaps
 from tests.ownimpl.oracle import assert_close, assert_same_model
 
 SIZES = [1, 2, 3, 4, 5, 15, 16, 22, 45]  # Around each width at which the vector kernels change course.

@@ -20,7 +20,14 @@ from ownimpl import (
 )
 from ownimpl.emissions import evidence
 from tests.ownimpl import oracle
-from tests.ownimpl.models import COVARIANCE_TYPES, FAMILIES, random_model, random_sequences, with_gaps
+from tests.ownimpl.models import (
+    COVARIANCE_TYPES,
+    FAMILIES,
+    random_model,
+    random_sequences,
+    takes_partial_rows,
+    with_gaps,
+)
 from tests.ownimpl.oracle import assert_close, assert_same_model, numeric_fields, rows
 
 

@@ -37,7 +37,7 @@ def odd_folder(tmp_path_factory):
         "transition": [[0.7, 0.3], [0.4, 0.6]],
         "emission": emission,
     }
-    suite = own_suite(own_fixture(model, home / f"{ODD_NAME}.json"), inputs=[home / f"{ODD_NAME}.json"])
+    suite = own_suite(own_fixture(model, home / f"{ODD_NAME}.json"), origins=[home / f"{ODD_NAME}.json"])
     write_run(run_suite(select_targets([str(home / f"{ODD_NAME}.py")]), suite), home / "out")
     return home / "out"
 

@@ -156,7 +156,7 @@ def test_unclear_fasta(tmp_path, model, content, message):
 def test_a_string_that_names_no_file_is_the_data(model, text, sequences):
     fixture = own_fixture(json.dumps(model) + " " * 5000, text)
     assert (fixture.id, fixture.sequences) == ("own-data", sequences)
-    assert own_suite(fixture, inputs=[model, text]).selection.sources == ["your model and data"]
+    assert own_suite(fixture, origins=[model, text]).selection.sources == ["your model and data"]
 
 
 def test_a_long_string_that_is_neither(tmp_path):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import ArrayLike
 
-    from crosscheck.targets.worker.model import AdapterModel, Prepared, Tables
+    from crosscheck.targets.worker.model import AdapterModel, Inputs, Prepared, Tables
 
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_disable_most_optimizations", True)  # each shape is compiled for one call
@@ -29,52 +29,63 @@ FAMILIES = [
     "exponential",
     "gamma",
     "lognormal",
+    "regression",
 ]
+TRANSITIONS = ["constant", "logistic", "periodic"]
+LIMITS = {"em_step": {"families": ["categorical"], "transitions": ["constant"]}}
 TIMEOUT = 60
 PACKAGES = ["dynamax", "numpy", "jax", "jaxlib"]
 BRIDGES = {
     "classes": "The inference functions, which take a (steps, states) table of log densities. The table is "
-    "crosscheck's own, so dynamax's emission models are judged only in CategoricalHMM's EM step.",
+    "crosscheck's own, so dynamax's emission models are judged in CategoricalHMM's EM step, and by dynamax-defaults.",
+    "changing transitions": "The (steps - 1, states, states) matrices that the inference functions take. No class "
+    "trains them.",
     "precision": "jax_enable_x64.",
     "priors": "EM always has a Dirichlet prior, 1.1 by default, so it is judged only under given priors.",
     "fixed lag": "window_size is lag + 1, and each step is read from the last window that holds it.",
 }
 
 
-def inputs(model: AdapterModel, sequence: np.ndarray) -> tuple[np.ndarray, ...]:
-    return model.start, model.transition, model.log_densities(sequence)
+def tables(model: AdapterModel, sequence: np.ndarray, inputs: Inputs) -> tuple[np.ndarray, ...]:
+    moves = model.transition if isinstance(model.transition, np.ndarray) else model.matrices(sequence, inputs)
+    if not len(moves):
+        raise NotImplementedError("a sequence of one step has no matrices to give")
+    return model.start, moves, model.log_densities(sequence, inputs)
 
 
-def log_likelihood(model: AdapterModel, sequence: np.ndarray) -> float:
-    return dynamax.hmm_filter(*inputs(model, sequence)).marginal_loglik
+def log_likelihood(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> float:
+    return dynamax.hmm_filter(*tables(model, sequence, inputs)).marginal_loglik
 
 
-def filter(model: AdapterModel, sequence: np.ndarray) -> ArrayLike:
-    return dynamax.hmm_filter(*inputs(model, sequence)).filtered_probs
+def filter(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return dynamax.hmm_filter(*tables(model, sequence, inputs)).filtered_probs
 
 
-def posteriors(model: AdapterModel, sequence: np.ndarray) -> ArrayLike:
-    return dynamax.hmm_smoother(*inputs(model, sequence)).smoothed_probs
+def posteriors(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return dynamax.hmm_smoother(*tables(model, sequence, inputs)).smoothed_probs
 
 
-def expected_transitions(model: AdapterModel, sequence: np.ndarray) -> ArrayLike:
-    return dynamax.hmm_smoother(*inputs(model, sequence)).trans_probs
+def expected_transitions(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    pairs = dynamax.hmm_smoother(*tables(model, sequence, inputs)).trans_probs
+    return pairs if pairs.ndim == 2 else pairs.sum(axis=0)
 
 
-def viterbi(model: AdapterModel, sequence: np.ndarray) -> object:
-    return dynamax.hmm_posterior_mode(*inputs(model, sequence))
+def viterbi(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> object:
+    return dynamax.hmm_posterior_mode(*tables(model, sequence, inputs))
 
 
-def fixed_lag(model: AdapterModel, sequence: np.ndarray, lag: int) -> ArrayLike:
-    windows = np.asarray(dynamax.hmm_fixed_lag_smoother(*inputs(model, sequence), lag + 1).smoothed_probs)
-    steps = np.arange(len(sequence))
-    last = np.minimum(steps + lag, len(sequence) - 1)
+def fixed_lag(model: AdapterModel, sequence: np.ndarray, lag: int, inputs: Inputs = None) -> ArrayLike:
+    windows = np.asarray(dynamax.hmm_fixed_lag_smoother(*tables(model, sequence, inputs), lag + 1).smoothed_probs)
+    steps = np.arange(len(windows))
+    last = np.minimum(steps + lag, len(windows) - 1)
     return windows[last, lag - (last - steps)]
 
 
-def posterior_sample(model: AdapterModel, sequence: np.ndarray, count: int, seed: int) -> ArrayLike:
+def posterior_sample(
+    model: AdapterModel, sequence: np.ndarray, count: int, seed: int, inputs: Inputs = None
+) -> ArrayLike:
     keys = jax.random.split(jax.random.PRNGKey(seed), count)
-    return jax.vmap(dynamax.hmm_posterior_sample, (0, None, None, None))(keys, *inputs(model, sequence))[1]
+    return jax.vmap(dynamax.hmm_posterior_sample, (0, None, None, None))(keys, *tables(model, sequence, inputs))[1]
 
 
 def em_step(model: AdapterModel, sequences: Sequence[np.ndarray], priors: Tables | None = None) -> AdapterModel:
@@ -96,9 +107,11 @@ def em_step(model: AdapterModel, sequences: Sequence[np.ndarray], priors: Tables
     return model
 
 
-def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
+def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> Prepared:
     """Densities and inference in one compiled function, mapped over the sequences."""
     jax.config.update("jax_disable_most_optimizations", False)
+    if inputs or model.emission.family == "regression":
+        return prepare_series(operation, model, sequences[0], inputs and inputs[0])
     emission, lengths = model.emission, np.array([len(sequence) for sequence in sequences])
     categorical, ragged = emission.family == "categorical", lengths.min() < lengths.max()
     if not categorical and (emission.family, emission.covariance_type) != ("gaussian", "diag"):
@@ -139,6 +152,47 @@ def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]
             return [rows[:length] for rows, length in zip(np.asarray(result), lengths)]
         return result
 
+    return lambda: jax.block_until_ready(compiled(*arguments)), read
+
+
+def prepare_series(operation: str, model: AdapterModel, sequence: np.ndarray, inputs: Inputs) -> Prepared:
+    """One sequence of one feature, under a regression or logistic transitions. Lagged columns are made beforehand."""
+    emission, chain, x = model.emission, model.transition, sequence[:, 0]
+    lags = len(getattr(emission, "lag_weights", [()])[0])
+    columns = [np.ones(len(x) - lags), *[inputs] * hasattr(emission, "weights")]
+    design = np.column_stack([*columns, *(x[lags - lag : -lag] for lag in range(1, lags + 1))])
+    names = [name for name in ("means", "intercepts", "weights", "lag_weights") if hasattr(emission, name)]
+    slopes = [getattr(emission, name).reshape(len(model.start), -1) for name in names]
+
+    def run(start: jax.Array, moves: Any, slopes: jax.Array, variances: jax.Array, *data: jax.Array) -> object:
+        x, design, inputs = data
+        logs = -0.5 * ((x[:, None] - design @ slopes.T) ** 2 / variances + jnp.log(2 * np.pi * variances))
+        if isinstance(moves, tuple):
+            moves = jax.nn.softmax(moves[0] + jnp.einsum("ijc,tc->tij", moves[1], inputs[1:]))
+        if operation == "log_likelihood":
+            return dynamax.hmm_filter(start, moves, logs).marginal_loglik
+        if operation == "viterbi":
+            return dynamax.hmm_posterior_mode(start, moves, logs)
+        found = dynamax.hmm_smoother(start, moves, logs)
+        if operation == "posteriors":
+            return found.smoothed_probs
+        weights = found.smoothed_probs.T
+        new = jax.vmap(lambda own: jnp.linalg.solve(design.T * own @ design, design.T * own @ x))(weights)
+        variances = (weights * (x - new @ design.T) ** 2).sum(1) / weights.sum(1)
+        return found.initial_probs, found.trans_probs / found.trans_probs.sum(1)[:, None], new, variances
+
+    def read(result: Any) -> object:
+        if operation != "em_step":
+            return [result]
+        model.start, model.transition, new, variances = map(np.asarray, result)
+        parts = np.split(new, np.cumsum([table.shape[1] for table in slopes])[:-1], axis=1)
+        for name, table in zip([*names, "covariances"], [*parts, variances]):
+            setattr(emission, name, table.reshape(getattr(emission, name).shape))
+        return model
+
+    moves = chain if isinstance(chain, np.ndarray) else (chain.intercepts, chain.weights)
+    given = model.start, moves, np.hstack(slopes), emission.covariances.ravel(), x[lags:], design, inputs
+    compiled, arguments = jax.jit(run), jax.device_put(given)
     return lambda: jax.block_until_ready(compiled(*arguments)), read
 
 

@@ -16,13 +16,13 @@ class Scaled(Mistake):
     def _filtered(self, densities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each step's probabilities, and the log of what they were divided by."""
         rows, scales, predicted = [], [], self.model.start
-        for density in densities:
+        for density, moves in zip(densities, [*self.matrices(len(densities)), np.eye(self.states)], strict=True):
             row = predicted * np.exp(density - density.max())
             row = np.where(row == 0, 0, np.maximum(row, self.floor))
             whole = 1.0 if self.skips_impossible_steps and row.sum() == 0 else row.sum()
             rows.append(row / whole)
             scales.append(np.log(whole) + density.max())
-            predicted = rows[-1] @ self.model.transition
+            predicted = rows[-1] @ moves
         return np.array(rows), np.array(scales)
 
     def log_likelihood(self, sequence: np.ndarray) -> float:
@@ -34,9 +34,9 @@ class Scaled(Mistake):
         return self._filtered(self.log_densities(sequence))[0]
 
     def expectations(self, sequence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        filtered, moves = self.filter(sequence), self.model.transition
-        smoothed, counts = [filtered[-1]], np.zeros_like(moves)
-        for row in filtered[-2::-1]:
+        filtered = self.filter(sequence)
+        smoothed, counts = [filtered[-1]], np.zeros((self.states, self.states))
+        for row, moves in zip(filtered[-2::-1], self.matrices(len(filtered))[::-1], strict=True):
             predicted = row @ moves
             pairs = row[:, None] * moves * np.where(predicted <= self.dropped_below, 0, smoothed[-1] / predicted)
             smoothed.append(pairs.sum(axis=1) / pairs.sum())

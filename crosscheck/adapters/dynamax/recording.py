@@ -29,7 +29,14 @@ CLASSES: dict[str, tuple[str, str | None, dict[str, str]]] = {
     "SharedCovarianceGaussianHMM": ("gaussian", "tied", {**MEANS, "covariances": "cov"}),
     "GaussianMixtureHMM": ("gaussian_mixture", "full", {**WEIGHTS, "covariances": "covs"}),
     "DiagonalGaussianMixtureHMM": ("gaussian_mixture", "diag", {**WEIGHTS, "covariances": "scale_diags"}),
+    "LowRankGaussianHMM": ("gaussian", "full", MEANS),
+    "LinearRegressionHMM": (
+        "regression",
+        "full",
+        {"intercepts": "biases", "weights": "weights", "covariances": "covs"},
+    ),
 }
+ALIASES = {"LinearAutoregressiveHMM": "LinearRegressionHMM"}  # it is given the earlier steps as its inputs
 
 
 def owners() -> list[type]:
@@ -61,6 +68,10 @@ def model_of(parameters: HMMParameterSet) -> Fields:
         if kind in ("full", "tied") and name == "covariances":
             table = (table + table.swapaxes(-1, -2)) / 2
         tables[name] = table**2 if "scale" in attribute else table if kind else table.reshape(len(table), -1)
+    if family == "gaussian" and "covariances" not in tables:
+        own = parameters.emissions
+        diagonal, factors = np.array(own.cov_diag_factors, dtype=float), np.array(own.cov_low_rank_factors, dtype=float)
+        tables["covariances"] = diagonal[..., None] * np.eye(diagonal.shape[1]) + factors @ factors.swapaxes(1, 2)
     return {
         "start": np.array(parameters.initial.probs, dtype=float),
         "transition": np.array(parameters.transitions.transition_matrix, dtype=float),
@@ -74,14 +85,16 @@ def describe(name: str, hmm: HMM, arguments: Fields, result: Foreign, has_raised
     if name == "m_step":
         raise NotImplementedError("dynamax trains inside compiled code, where no step can be seen")
     parameters, given = arguments["params"], arguments["emissions"]
-    leaves = jax.tree_util.tree_leaves((parameters, given))
+    leaves = jax.tree_util.tree_leaves((parameters, given, arguments["inputs"]))
     if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
         raise NotImplementedError("it was called under jit or vmap, where there are no values yet")
-    if type(hmm).__name__ != class_name(parameters):
+    if ALIASES.get(type(hmm).__name__, type(hmm).__name__) != class_name(parameters):
         raise NotImplementedError(f"A {type(hmm).__name__} cannot be converted.")
     is_double = jax.numpy.zeros(1).dtype == np.float64 and all(np.asarray(leaf).dtype != np.float32 for leaf in leaves)
     values = np.asarray(given).reshape(len(given), -1)
-    fields = {"values": values, "lengths": [len(values)], "model": model_of(parameters)}
+    fields: Fields = {"values": values, "lengths": [len(values)], "model": model_of(parameters)}
+    if fields["model"]["emission"]["family"] == "regression":
+        fields["inputs"] = np.asarray(arguments["inputs"])
     answers = {
         "log_likelihood": result if name == "marginal_log_prob" else getattr(result, "marginal_loglik", None),
         "posteriors": getattr(result, "smoothed_probs", None),

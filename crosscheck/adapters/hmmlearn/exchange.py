@@ -49,8 +49,8 @@ def history(fitted: hmm.BaseHMM) -> Json:
 def build(model: Model, **options: object) -> hmm.BaseHMM:
     if model.family.name not in CLASSES:
         raise InputError(f"hmmlearn has no {model.family} emissions.")
-    if model.has_end:
-        raise InputError("hmmlearn has no end probabilities.")
+    if model.has_end or model.kind != "constant":
+        raise InputError(f"hmmlearn has no {'end probabilities' if model.has_end else f'{model.kind} transitions'}.")
     (name, parameters), tables = CLASSES[model.family.name], model.tables
     attributes = {parameter: attribute.lstrip("_") for parameter, (attribute, _) in parameters.items()}
     options |= {"covariance_type": model.emission.covariance_type} if model.family.covariance_types else {}

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike
 
-    from crosscheck.targets.worker.model import AdapterModel, KnownStates, Prepared, Tables
+    from crosscheck.targets.worker.model import AdapterModel, Inputs, KnownStates, Prepared, Tables
 
 FAMILIES = list(ownimpl.emissions.base.FAMILIES)
+TRANSITIONS = ["constant", "logistic", "periodic"]
 END = True
 MISSING = True
 TIMEOUT = 180  # the first calls after installing compile the kernels
@@ -29,33 +30,39 @@ def build(model: AdapterModel) -> ownimpl.HMM:
     return ownimpl.HMM.from_dict(model.to_dict())
 
 
-def log_likelihood(model: AdapterModel, sequence: np.ndarray, known_states: KnownStates | None = None) -> float:
-    return build(model).log_likelihood(sequence, known_states=known_states)
+def log_likelihood(
+    model: AdapterModel, sequence: np.ndarray, known_states: KnownStates | None = None, inputs: Inputs = None
+) -> float:
+    return build(model).log_likelihood(sequence, known_states=known_states, inputs=inputs)
 
 
-def log_alpha(model: AdapterModel, sequence: np.ndarray) -> ArrayLike:
-    return build(model).log_alpha(sequence)
+def log_alpha(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return build(model).log_alpha(sequence, inputs=inputs)
 
 
-def log_beta(model: AdapterModel, sequence: np.ndarray) -> ArrayLike:
-    return build(model).log_beta(sequence)
+def log_beta(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return build(model).log_beta(sequence, inputs=inputs)
 
 
-def posteriors(model: AdapterModel, sequence: np.ndarray, known_states: KnownStates | None = None) -> ArrayLike:
-    return build(model).posteriors(sequence, known_states=known_states)
+def posteriors(
+    model: AdapterModel, sequence: np.ndarray, known_states: KnownStates | None = None, inputs: Inputs = None
+) -> ArrayLike:
+    return build(model).posteriors(sequence, known_states=known_states, inputs=inputs)
 
 
-def expected_transitions(model: AdapterModel, sequence: np.ndarray) -> ArrayLike:
-    return build(model).expected_transitions(sequence)
+def expected_transitions(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return build(model).expected_transitions(sequence, inputs=inputs)
 
 
-def viterbi(model: AdapterModel, sequence: np.ndarray, known_states: KnownStates | None = None) -> object:
-    best = build(model).viterbi(sequence, known_states=known_states)
+def viterbi(
+    model: AdapterModel, sequence: np.ndarray, known_states: KnownStates | None = None, inputs: Inputs = None
+) -> object:
+    best = build(model).viterbi(sequence, known_states=known_states, inputs=inputs)
     return best.path, best.log_probability
 
 
-def posterior_decode(model: AdapterModel, sequence: np.ndarray) -> object:
-    best = build(model).posterior_decode(sequence)
+def posterior_decode(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> object:
+    best = build(model).posterior_decode(sequence, inputs=inputs)
     return best.path, best.log_probability
 
 
@@ -66,7 +73,8 @@ def em_step(
     known_states: KnownStates | None = None,
     priors: Tables | None = None,
     frozen: Sequence[str] = (),
-    variance_floor: float | None = None,
+    variance_floor: ArrayLike | None = None,
+    inputs: Inputs = None,
 ) -> ownimpl.HMM:
     return build(model).em_step(
         sequences,
@@ -75,59 +83,74 @@ def em_step(
         priors=ownimpl.Priors(**priors) if priors else None,
         frozen=frozen,
         variance_floor=variance_floor,
+        inputs=inputs,
     )
 
 
-def fit(model: AdapterModel, sequences: Sequence[np.ndarray], steps: int) -> ownimpl.HMM:
-    return build(model).fit(sequences, max_steps=steps, tol=None).model
+def fit(model: AdapterModel, sequences: Sequence[np.ndarray], steps: int, inputs: Inputs = None) -> ownimpl.HMM:
+    return build(model).fit(sequences, max_steps=steps, tol=None, inputs=inputs).model
 
 
-def sample(model: AdapterModel, length: int, count: int, seed: int) -> list[tuple[ArrayLike, ArrayLike]]:
+def sample(
+    model: AdapterModel, length: int, count: int, seed: int, inputs: Inputs = None
+) -> list[tuple[ArrayLike, ArrayLike]]:
     hmm = build(model)
-    samples = [hmm.sample(length, seed=seed * count + n) for n in range(count)]
+    samples = [hmm.sample(length, seed=seed * count + n, inputs=inputs) for n in range(count)]
     return [(drawn.observations, drawn.path) for drawn in samples]
 
 
-def filter(model: AdapterModel, sequence: np.ndarray) -> ArrayLike:
-    return build(model).filter(sequence)
+def filter(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return build(model).filter(sequence, inputs=inputs)
 
 
-def fixed_lag(model: AdapterModel, sequence: np.ndarray, lag: int) -> ArrayLike:
-    return build(model).fixed_lag(sequence, lag)
+def fixed_lag(model: AdapterModel, sequence: np.ndarray, lag: int, inputs: Inputs = None) -> ArrayLike:
+    return build(model).fixed_lag(sequence, lag, inputs=inputs)
 
 
-def forecast(model: AdapterModel, sequence: np.ndarray, horizon: int) -> ArrayLike:
-    return build(model).forecast(sequence, horizon)
+def forecast(model: AdapterModel, sequence: np.ndarray, horizon: int, inputs: Inputs = None) -> ArrayLike:
+    return build(model).forecast(sequence, horizon, inputs=inputs)
 
 
-def forecast_log_density(model: AdapterModel, sequence: np.ndarray, values: ArrayLike, horizon: int) -> ArrayLike:
-    return build(model).forecast_log_density(sequence, values, horizon)
+def forecast_log_density(
+    model: AdapterModel, sequence: np.ndarray, values: ArrayLike, horizon: int, inputs: Inputs = None
+) -> ArrayLike:
+    return build(model).forecast_log_density(sequence, values, horizon, inputs=inputs)
 
 
 def stationary(model: AdapterModel) -> ArrayLike:
     return build(model).stationary()
 
 
-def posterior_sample(model: AdapterModel, sequence: np.ndarray, count: int, seed: int) -> ArrayLike:
-    return build(model).sample_paths(sequence, count, seed=seed)
+def posterior_sample(
+    model: AdapterModel, sequence: np.ndarray, count: int, seed: int, inputs: Inputs = None
+) -> ArrayLike:
+    return build(model).sample_paths(sequence, count, seed=seed, inputs=inputs)
 
 
-def n_best(model: AdapterModel, sequence: np.ndarray, n: int) -> list[tuple[ArrayLike, float]]:
-    return [(found.path, found.log_probability) for found in build(model).n_best(sequence, n)]
+def n_best(model: AdapterModel, sequence: np.ndarray, n: int, inputs: Inputs = None) -> list[tuple[ArrayLike, float]]:
+    return [(found.path, found.log_probability) for found in build(model).n_best(sequence, n, inputs=inputs)]
 
 
 def supervised(
-    model: AdapterModel, sequences: Sequence[np.ndarray], paths: Sequence[np.ndarray], pseudocount: float
+    model: AdapterModel,
+    sequences: Sequence[np.ndarray],
+    paths: Sequence[np.ndarray],
+    pseudocount: float,
+    inputs: Inputs = None,
 ) -> ownimpl.HMM:
-    return build(model).supervised(sequences, paths, pseudocount=pseudocount)
+    return build(model).supervised(sequences, paths, pseudocount=pseudocount, inputs=inputs)
 
 
-def viterbi_step(model: AdapterModel, sequences: Sequence[np.ndarray], pseudocount: float) -> ownimpl.HMM:
-    return build(model).viterbi_step(sequences, pseudocount=pseudocount)
+def viterbi_step(
+    model: AdapterModel, sequences: Sequence[np.ndarray], pseudocount: float, inputs: Inputs = None
+) -> ownimpl.HMM:
+    return build(model).viterbi_step(sequences, pseudocount=pseudocount, inputs=inputs)
 
 
-def information_criteria(model: AdapterModel, sequences: Sequence[np.ndarray]) -> tuple[float, float]:
-    return build(model).aic(sequences), build(model).bic(sequences)
+def information_criteria(
+    model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None
+) -> tuple[float, float]:
+    return build(model).aic(sequences, inputs=inputs), build(model).bic(sequences, inputs=inputs)
 
 
 def variational_step(model: AdapterModel, sequences: Sequence[np.ndarray], prior: Tables, posterior: Tables) -> object:
@@ -135,8 +158,8 @@ def variational_step(model: AdapterModel, sequences: Sequence[np.ndarray], prior
     return step.posterior, step.bound
 
 
-def gradient(model: AdapterModel, sequences: Sequence[np.ndarray]) -> object:
-    return build(model).gradient(sequences)
+def gradient(model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> object:
+    return build(model).gradient(sequences, inputs=inputs)
 
 
 def discriminative_step(
@@ -154,9 +177,40 @@ def higher_order(model: AdapterModel, sequence: np.ndarray, transitions: Sequenc
     return hmm.log_likelihood(sequence), hmm.viterbi(sequence).path, hmm.posteriors(sequence)
 
 
-def default_fit(model: AdapterModel, sequences: Sequence[np.ndarray], seed: int) -> tuple[ownimpl.HMM, float]:
-    shape = {name: value for name, value in vars(model.emission).items() if name in ("covariance_type", "symbols")}
-    fitted = ownimpl.fit_from_data(sequences, len(model.start), model.emission.family, seed=seed, **shape)
+def outline(emission: ownimpl.Emission) -> Tables:
+    """The settings under which a fit from the data alone gives an emission of this shape."""
+    settings = {name: getattr(emission, name, None) for name in ("family", "covariance_type")}
+    if isinstance(emission, ownimpl.Categorical):
+        settings["symbols"] = emission.symbols or emission.alphabet.count
+    if isinstance(emission, ownimpl.Regression):
+        settings.update(lags=emission.lags, reads_inputs=emission.weights is not None)
+    if isinstance(emission, ownimpl.Product):
+        settings["parts"] = [{**outline(part), "features": part.width} for part in emission.parts]
+    if isinstance(emission, ownimpl.ZeroInflated):
+        settings["base"] = outline(emission.base)
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def standard_errors(model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> object:
+    return build(model).standard_errors(sequences, inputs=inputs)
+
+
+def pseudo_residuals(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return build(model).pseudo_residuals(sequence, inputs=inputs)
+
+
+def ordinary_residuals(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None) -> ArrayLike:
+    return build(model).pseudo_residuals(sequence, kind="ordinary", inputs=inputs)
+
+
+def default_fit(
+    model: AdapterModel, sequences: Sequence[np.ndarray], seed: int, inputs: Inputs = None
+) -> tuple[ownimpl.HMM, float]:
+    kind, matrices = getattr(model.transition, "family", "constant"), getattr(model.transition, "matrices", ())
+    chain: Tables = {"transition": kind, "period": len(matrices) or None}
+    fitted = ownimpl.fit_from_data(
+        sequences, len(model.start), seed=seed, inputs=inputs, **chain, **outline(build(model).emission)
+    )
     return fitted.model, fitted.history[-1]
 
 
@@ -170,6 +224,6 @@ def markov_chain(model: AdapterModel, path: np.ndarray, transitions: Sequence[np
     return ownimpl.MarkovChain(model.start, transitions).log_likelihood(path)
 
 
-def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
-    method, batch = getattr(build(model), operation), ownimpl.Batch(sequences)
+def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> Prepared:
+    method, batch = getattr(build(model), operation), ownimpl.Batch(sequences, inputs)
     return lambda: method(batch), lambda result: [best.path for best in result] if operation == "viterbi" else result

@@ -7,6 +7,7 @@ import io
 import os
 from functools import lru_cache
 from importlib import metadata
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 # Saves seconds at import: pomegranate compiles its k-means initialisers with numba, and they are never used here.
@@ -21,14 +22,14 @@ from pomegranate.markov_chain import MarkovChain
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from types import SimpleNamespace
 
     from numpy.typing import ArrayLike
 
     from crosscheck.targets.worker.model import AdapterModel, KnownStates, Prepared, Tables
 
 FAMILIES = ["categorical", "gaussian", "gaussian_mixture", "poisson", "bernoulli", "exponential", "gamma"]
-FAMILIES += ["lognormal"] if hasattr(distributions, "LogNormal") else []
+LATER_CLASSES = {"lognormal": "LogNormal", "student_t": "StudentT", "product": "IndependentComponents"}
+FAMILIES += [family for family, name in LATER_CLASSES.items() if hasattr(distributions, name)]
 COVARIANCE_TYPES = ["spherical", "diag", "full"]
 DTYPE = "float32"
 END = True
@@ -46,11 +47,15 @@ BRIDGES = {
     "exactly k steps": "fit() is called k times with max_iter=1, since it cannot be told never to stop early.",
     "sequences": "(batch, steps, features) tensors; only fit() takes unequal lengths.",
     "covariances": "A spherical variance is repeated for each feature, as the constructor demands.",
+    "student_t": "StudentT has one whole number of degrees of freedom, which training leaves alone. Its covs are the "
+    "squared scales, as in its density.",
+    "product": "IndependentComponents, with one distribution for each column.",
     "posterior decoding": "predict().",
     "variance floor": "min_cov.",
     "known states": "priors= must sum to 1 at each step, so the log of the number of allowed states is added back.",
     "sampling": "ends=zeros(K) and sample_length, seeded by both random_state and torch.manual_seed().",
-    "saving": "torch.save() of state_dict(), loaded into another model of the same shape.",
+    "saving": "torch.save() of state_dict(), loaded into another model of the same shape. A product is saved whole, "
+    "as the README shows, since its parts are not in state_dict().",
 }
 SETTINGS: dict[str, str] = {}
 IS_DEFAULT = False
@@ -67,7 +72,9 @@ ATTRIBUTES = {
     "exponential": {"rates": "scales"},
     "gamma": {"shapes": "shapes", "rates": "rates"},
     "lognormal": {"log_means": "means", "log_variances": "covs"},
+    "student_t": {"locations": "means", "scales": "covs"},
 }
+NO_GAPS = ("bernoulli", "student_t")
 
 
 def configure(options: str = "", **settings: str) -> None:
@@ -91,14 +98,33 @@ def floats(values: ArrayLike) -> torch.Tensor:
 
 def batch(model: AdapterModel, sequence: np.ndarray) -> torch.Tensor:
     data = np.ma.getdata(sequence).reshape(1, len(sequence), -1)
-    tensor = torch.tensor(data) if model.emission.family == "categorical" else floats(data)
+    has_symbols = any(part.family == "categorical" for part in parts_of(model.emission))
+    if has_symbols and model.emission.family == "product" and data.dtype.kind != "i":
+        raise NotImplementedError("a Categorical takes a tensor of integers, which cannot hold the other columns")
+    tensor = torch.tensor(data) if has_symbols else floats(data)
     if np.ma.is_masked(sequence):
-        if model.emission.family == "bernoulli" or getattr(model.emission, "covariance_type", None) == "full":
-            raise NotImplementedError("no missing values with Bernoulli emissions or full covariances")
+        if any(e.family in NO_GAPS or getattr(e, "covariance_type", None) == "full" for e in parts_of(model.emission)):
+            raise NotImplementedError("no missing values with Bernoulli or Student t emissions, or full covariances")
         if model.emission.family == "categorical" and metadata.version("pomegranate") in ("1.0.0", "1.0.1", "1.0.2"):
             raise NotImplementedError("missing symbols came with pomegranate 1.0.3")
         return torch.masked.MaskedTensor(tensor, torch.tensor(~np.ma.getmaskarray(sequence).reshape(data.shape)))
     return tensor
+
+
+def parts_of(emission: SimpleNamespace) -> list[SimpleNamespace]:
+    return getattr(emission, "parts", [emission])
+
+
+def columns_of(part: SimpleNamespace) -> list[SimpleNamespace]:
+    """A part of a product, as one emission for each of its columns."""
+    if part.family == "categorical":
+        return [part]
+    if part.family not in ATTRIBUTES or getattr(part, "covariance_type", "diag") != "diag":
+        raise NotImplementedError("each part of a product must have independent columns with parameters of their own")
+    tables = {name: table for name, table in vars(part).items() if isinstance(table, np.ndarray)}
+    width = next(iter(tables.values())).shape[1]
+    cut = ({name: table[:, d : d + 1] for name, table in tables.items()} for d in range(width))
+    return [SimpleNamespace(**{**vars(part), **own}) for own in cut]
 
 
 def normal(mean: np.ndarray, covariance: np.ndarray, kind: str, **options: object) -> distributions.Distribution:
@@ -112,6 +138,16 @@ def distribution(e: SimpleNamespace, k: int, **options: object) -> distributions
         parts = [normal(mean, e.covariances[k][m], e.covariance_type, **options) for m, mean in enumerate(e.means[k])]
         return GeneralMixtureModel(parts, priors=floats(e.weights[k]))
 
+    def student_t() -> distributions.Distribution:
+        if np.ptp(e.dofs[k]) or e.dofs[k, 0] % 1:
+            raise NotImplementedError("a state has one whole number of degrees of freedom")
+        return distributions.StudentT(int(e.dofs[k, 0]), floats(e.locations[k]), floats(e.scales[k] ** 2))
+
+    def product() -> distributions.Distribution:
+        if len(columns := [column for part in e.parts for column in columns_of(part)]) < 2:
+            raise NotImplementedError("a product has at least two columns")
+        return distributions.IndependentComponents([distribution(column, k, **options) for column in columns])
+
     builders: dict[str, Callable[[], object]] = {
         "categorical": lambda: distributions.Categorical(floats([e.probs[k]]), **options),
         "gaussian": lambda: normal(e.means[k], e.covariances[k], e.covariance_type, **options),
@@ -121,6 +157,8 @@ def distribution(e: SimpleNamespace, k: int, **options: object) -> distributions
         "exponential": lambda: distributions.Exponential(floats(1 / e.rates[k])),
         "gamma": lambda: distributions.Gamma(floats(e.shapes[k]), floats(e.rates[k])),
         "lognormal": lambda: distributions.LogNormal(floats(e.log_means[k]), floats(e.log_variances[k]), "diag"),
+        "student_t": student_t,
+        "product": product,
     }
     return builders[e.family]()
 
@@ -152,24 +190,32 @@ def as_matrix(built: DenseHMM | SparseHMM, edges: torch.Tensor, absent: float) -
 
 
 def read_back(built: DenseHMM | SparseHMM, model: AdapterModel) -> AdapterModel:
+    model.start, model.end = np.exp(built.starts.numpy().astype(float)), np.exp(built.ends.numpy().astype(float))
+    model.transition = np.exp(as_matrix(built, built.edges, -np.inf))
+    if model.emission.family != "product":
+        read_emission(model.emission, built.distributions)
+    for d, column in enumerate(column for part in getattr(model.emission, "parts", ()) for column in columns_of(part)):
+        read_emission(column, [state.distributions[d] for state in built.distributions])
+    return model
+
+
+def read_emission(emission: SimpleNamespace, states: Sequence[distributions.Distribution]) -> None:
+    """In place, since the tables of a product's column are views."""
+
     def gathered(nodes: Sequence[distributions.Distribution], attribute: str) -> np.ndarray:
         return np.array([getattr(node, attribute).numpy() for node in nodes], dtype=float)
 
-    emission, states = model.emission, built.distributions
-    model.start, model.end = np.exp(built.starts.numpy().astype(float)), np.exp(built.ends.numpy().astype(float))
-    model.transition = np.exp(as_matrix(built, built.edges, -np.inf))
+    tables = {name: gathered(states, attribute) for name, attribute in ATTRIBUTES.get(emission.family, {}).items()}
     if emission.family == "gaussian_mixture":
-        emission.weights = gathered(states, "priors")
-        emission.means = np.array([gathered(state.distributions, "means") for state in states])
-        emission.covariances = np.array([gathered(state.distributions, "covs") for state in states])
-    for parameter, attribute in ATTRIBUTES.get(emission.family, {}).items():
-        values = (
-            gathered(states, attribute).reshape(built.k, -1) if parameter == "probs" else gathered(states, attribute)
-        )
-        setattr(emission, parameter, 1 / values if attribute == "scales" else values)
+        tables["weights"] = gathered(states, "priors")
+        for name, attribute in ATTRIBUTES["gaussian"].items():
+            tables[name] = np.array([gathered(state.distributions, attribute) for state in states])
     if getattr(emission, "covariance_type", None) == "spherical":
-        emission.covariances = emission.covariances[..., 0]
-    return model
+        tables["covariances"] = tables["covariances"][..., 0]
+    conversions = {("exponential", "rates"): np.reciprocal, ("student_t", "scales"): np.sqrt}
+    for name, table in tables.items():
+        own = getattr(emission, name)
+        own[...] = conversions.get((emission.family, name), np.asarray)(table).reshape(own.shape)
 
 
 def allowed(model: AdapterModel, known_states: KnownStates) -> np.ndarray:
@@ -258,11 +304,13 @@ def freeze(built: DenseHMM | SparseHMM, family: str, frozen: Sequence[str]) -> N
                 for node in getattr(state, "distributions", []):
                     node.freeze()
                 state.freeze()
+        elif name == "dofs":
+            continue  # they always are
         elif name in chain or name in ATTRIBUTES.get(family, {}):
             for tensor in chain.get(name) or [getattr(s, ATTRIBUTES[family][name]) for s in built.distributions]:
                 tensor.frozen = True
         else:
-            raise NotImplementedError("a mixture is frozen as a whole")
+            raise NotImplementedError("a mixture or a product is frozen as a whole")
 
 
 def fit(model: AdapterModel, sequences: Sequence[np.ndarray], steps: int) -> AdapterModel:
@@ -282,7 +330,7 @@ def sample(model: AdapterModel, length: int, count: int, seed: int) -> list[tupl
 
 def default_fit(model: AdapterModel, sequences: Sequence[np.ndarray], seed: int) -> tuple[AdapterModel, float]:
     emission, data = model.emission, [batch(model, sequence) for sequence in sequences]
-    if SETTINGS["layout"] == "sparse" or emission.family == "gaussian_mixture":
+    if SETTINGS["layout"] == "sparse" or emission.family in ("gaussian_mixture", "product", "student_t"):
         raise NotImplementedError("only a DenseHMM of plain distributions is started from the data alone")
     if SETTINGS["dtype"] == "float64":
         raise NotImplementedError("a start from the data is judged under torch's own default dtype only")
@@ -297,13 +345,16 @@ def default_fit(model: AdapterModel, sequences: Sequence[np.ndarray], seed: int)
 
 
 def round_trip(model: AdapterModel) -> AdapterModel:
+    if model.emission.family == "product":
+        torch.save(build(model), saved := io.BytesIO())
+        return read_back(torch.load(io.BytesIO(saved.getvalue()), weights_only=False), model)  # our own bytes
     # Other values throughout, so that a parameter which was not saved shows.
     other, saved = copy.copy(model), io.BytesIO()
     other.emission = copy.copy(model.emission)
     other.start, other.transition = np.roll(model.start, 1), np.where(model.transition > 0, 0.5, 0)
     other.end = None if model.end is None else model.end / 2
-    for name, table in vars(model.emission).items():
-        setattr(other.emission, name, np.roll(table, 1, axis=0) if isinstance(table, np.ndarray) else table)
+    tables = {name: table for name, table in vars(model.emission).items() if isinstance(table, np.ndarray)}
+    vars(other.emission).update({name: np.roll(table, 1, axis=0) for name, table in tables.items() if name != "dofs"})
     torch.save(build(model).state_dict(), saved)
     loaded = build(other)
     loaded.load_state_dict(torch.load(io.BytesIO(saved.getvalue()), weights_only=True))

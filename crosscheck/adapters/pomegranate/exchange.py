@@ -11,7 +11,8 @@ from pomegranate.hmm import DenseHMM
 
 from crosscheck.adapters.pomegranate import recording
 from crosscheck.errors import InputError
-from crosscheck.spec.families import CATEGORICAL, FAMILIES, GAUSSIAN, GAUSSIAN_MIXTURE, LOGNORMAL
+from crosscheck.spec.emission import Emission
+from crosscheck.spec.families import CATEGORICAL, FAMILIES, GAUSSIAN, GAUSSIAN_MIXTURE, LOGNORMAL, PRODUCT, STUDENT_T
 from crosscheck.spec.model import Model
 from crosscheck.spec.tables import FITTED, Constraint, Floats, Json
 from crosscheck.user_data.objects import Use, as_json
@@ -60,31 +61,40 @@ def uses(copy: DenseHMM, sequences: Sequence[np.ndarray], steps: int) -> Iterato
 
 
 def build(model: Model) -> DenseHMM:
-    if model.family not in CLASSES:
-        raise InputError(f"pomegranate has no {model.family} emissions.")
-    (name, attributes), tables = CLASSES[model.family], {name: table.copy() for name, table in model.tables.items()}
+    if model.kind != "constant":
+        raise InputError(f"pomegranate has no {model.kind} transitions.")
+    default, chain = torch.get_default_dtype(), {name: model.tables[name].copy() for name in model.chain_parameters}
+    torch.set_default_dtype(torch.float64)
+    try:
+        states = [_state(model.emission, k) for k in range(model.states)]
+        return DenseHMM(states, chain["transition"], chain["start"], chain.get("end", np.ones(model.states)))
+    finally:
+        torch.set_default_dtype(default)
+
+
+def _state(emission: Emission, k: int) -> torch.nn.Module:
+    if (family := emission.family) not in CLASSES:
+        raise InputError(f"pomegranate has no {family} emissions.")
+    (name, attributes), tables = CLASSES[family], {name: table.copy() for name, table in emission.tables.items()}
 
     def normals(means: Floats, covariances: Floats) -> list[distributions.Normal]:
-        kind = next((name for name, own in KINDS.items() if own == model.emission.covariance_type), "full")
+        kind = next((name for name, own in KINDS.items() if own == emission.covariance_type), "full")
         shape = (*means.shape, means.shape[1]) if kind == "full" else means.shape
         spreads = np.broadcast_to(covariances[:, None] if kind == "sphere" else covariances, shape)
         return [distributions.Normal(mean, spread.copy(), kind) for mean, spread in zip(means, spreads, strict=True)]
 
-    def state(k: int) -> torch.nn.Module:
-        if model.family is GAUSSIAN:
-            return normals(tables["means"], tables["covariances"])[k]
-        if model.family is GAUSSIAN_MIXTURE:
-            return GeneralMixtureModel(
-                normals(tables["means"][k], tables["covariances"][k]), priors=tables["weights"][k]
-            )
-        values = [1 / tables[own][k] if theirs == "scales" else tables[own][k] for own, theirs in attributes.items()]
-        options = {"covariance_type": "diag"} if model.family is LOGNORMAL else {}
-        return getattr(distributions, name)(*([values[0][None]] if model.family is CATEGORICAL else values), **options)
-
-    default = torch.get_default_dtype()
-    torch.set_default_dtype(torch.float64)
-    try:
-        states = [state(k) for k in range(model.states)]
-        return DenseHMM(states, tables["transition"], tables["start"], tables.get("end", np.ones(model.states)))
-    finally:
-        torch.set_default_dtype(default)
+    if family is GAUSSIAN:
+        return normals(tables["means"], tables["covariances"])[k]
+    if family is GAUSSIAN_MIXTURE:
+        return GeneralMixtureModel(normals(tables["means"][k], tables["covariances"][k]), priors=tables["weights"][k])
+    if family is PRODUCT:
+        if any(part.features > 1 for part in emission.children.values()):
+            raise InputError("pomegranate has no product whose parts have several columns. Give each its own part.")
+        return distributions.IndependentComponents([_state(part, k) for part in emission.children.values()])
+    if family is STUDENT_T:
+        if np.ptp(dofs := tables["dofs"][k]) or dofs[0] % 1:
+            raise InputError("pomegranate's StudentT has one whole number of degrees of freedom for each state.")
+        return distributions.StudentT(int(dofs[0]), tables["locations"][k], tables["scales"][k] ** 2)
+    values = [1 / tables[own][k] if theirs == "scales" else tables[own][k] for own, theirs in attributes.items()]
+    options = {"covariance_type": "diag"} if family is LOGNORMAL else {}
+    return getattr(distributions, name)(*([values[0][None]] if family is CATEGORICAL else values), **options)

@@ -8,7 +8,7 @@ import numpy as np
 from crosscheck.diagnosis.mistakes.textbook import GAUSSIANS, PLAIN, TRAINING, Mistake, Rounding, each
 from crosscheck.diagnosis.mistakes.training import NoCounts
 from crosscheck.referee.rules import Rules
-from crosscheck.spec.families import GAMMA, LOGNORMAL, POISSON
+from crosscheck.spec.families import GAMMA, LOGNORMAL, POISSON, STUDENT_T
 from crosscheck.spec.tables import Tables
 
 Arrays = list[np.ndarray]
@@ -29,6 +29,17 @@ class FrozenIgnored(Mistake):
 
     def new_emission(self, sequences: Arrays, occupancies: Arrays, rules: Rules = PLAIN) -> Tables:
         return super().new_emission(sequences, occupancies, replace(rules, frozen=frozenset()))
+
+
+class FittedAsNormal(Mistake):
+    id = "student-t-fitted-as-normal"
+    operations, families = TRAINING, (STUDENT_T,)
+
+    def new_emission(self, sequences: Arrays, occupancies: Arrays, rules: Rules = PLAIN) -> Tables:
+        data, weights = np.concatenate(sequences), np.concatenate(occupancies).T
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        means = weights @ data
+        return {"dofs": self.model.emission.dofs, "locations": means, "scales": np.sqrt(weights @ data**2 - means**2)}
 
 
 class CountsUnderflow(NoCounts):

@@ -36,10 +36,17 @@ CLASSES = {
     "Gamma": ("gamma", {"shapes": "shapes", "rates": "rates"}),
     "LogNormal": ("lognormal", {"log_means": "means", "log_variances": "covs"}),
     "Normal": ("gaussian", {"means": "means", "covariances": "covs"}),
+    "StudentT": ("student_t", {"locations": "means", "scales": "covs"}),
+    "IndependentComponents": ("product", {}),
     "GeneralMixtureModel": ("gaussian_mixture", {"weights": "priors"}),
 }
 KINDS = {"sphere": "spherical", "diag": "diag", "full": "full"}
-CONVENTIONS = ["spherical-missing-unweighted", "gamma-shape-to-1e-4", "mixture-float32-weights"]
+CONVENTIONS = [
+    "spherical-missing-unweighted",
+    "gamma-shape-to-1e-4",
+    "mixture-float32-weights",
+    "product-float32-weights",
+]
 
 
 def owners() -> list[type]:
@@ -97,6 +104,13 @@ def _gathered(nodes: list[Distribution]) -> Fields:
         tables["probs"] = tables["probs"][:, 0]
     if family == "lognormal" and kind != "diag":
         raise NotImplementedError("Only a LogNormal with diag covariances can be converted.")
+    if family == "product":
+        return {"family": family, "parts": [_gathered([*column]) for column in zip(*(n.distributions for n in nodes))]}
+    if family == "student_t":
+        if kind == "full":
+            raise NotImplementedError("A StudentT with full covariances cannot be converted.")
+        tables["scales"] = np.broadcast_to(np.sqrt(tables["scales"]).reshape(len(nodes), -1), tables["locations"].shape)
+        tables["dofs"] = np.array([[float(node.dofs)] for node in nodes]) * np.ones(tables["scales"].shape)
     if family == "exponential":
         tables["rates"] = 1 / tables["rates"]
     if family == "gaussian" and kind == "spherical":
@@ -165,6 +179,11 @@ def _answers(name: str, result: Foreign, known: np.ndarray | float) -> Fields:
     return {CHECKS[name]: np.exp(rows, dtype=float) if name == "predict_log_proba" else rows}
 
 
+def _is_restricted(node: Distribution) -> bool:
+    settings = (getattr(node, name, None) for name in ("frozen", "min_cov", "pseudocount"))
+    return any(map(bool, settings)) or any(getattr(tensor, "frozen", False) for tensor in node.parameters())
+
+
 def training(hmm: DenseHMM) -> Fields:
     fields = {"max_steps": hmm.max_iter, "steps_option": "max_iter", "tol": float(hmm.tol), "conventions": CONVENTIONS}
     fields["stop_fault"] = "fit-stops-after-one-step"
@@ -172,6 +191,8 @@ def training(hmm: DenseHMM) -> Fields:
     nodes = [*states, *(part for state in states for part in getattr(state, "distributions", ()))]
     if any(float(each.inertia) for each in (hmm, *nodes)):
         return {**fields, "unjudged": "the referee takes whole steps, and inertia shortens them"}
+    if type(states[0]).__name__ == "IndependentComponents" and any(map(_is_restricted, nodes)):
+        return {**fields, "unjudged": "a product is judged with no frozen part, floor or pseudocount"}
     chain = {"start": hmm.starts, "transition": getattr(hmm, "_edge_log_probs", hmm.edges), "end": hmm.ends}
     holders = {name: [(hmm, tensor)] for name, tensor in chain.items()}
     for node in nodes:

@@ -72,7 +72,9 @@ def _ask_refusal(case: Case, declaration: Declaration) -> list[Question]:
     question = next((q for q in questions if q.call.operation in declaration.operations), questions[0])
     operation = question.call.operation
     controls = (
-        Call.of(operation, fixture.model, fixture.sequences if operation is Operation.EM_STEP else fixture.sequences[0])
+        Call.of(
+            operation, fixture.model, fixture.sequences if operation is Operation.EM_STEP else fixture.sequences[0]
+        ).on(fixture, None if operation is Operation.EM_STEP else 0)
         for fixture in shipped_fixtures()
         if (fixture.tier, fixture.source, fixture.family) == ("core", "generated", case.fixture.family)
     )

@@ -25,7 +25,9 @@ class Recorded(BehaviourQuestion):
 
     def __init__(self, fixture: Fixture) -> None:
         super().__init__(
-            Question(Call.of(Operation.DEFAULT_FIT, fixture.model, fixture.sequences, SEED), _no_expectation)
+            Question(
+                Call.of(Operation.DEFAULT_FIT, fixture.model, fixture.sequences, SEED).on(fixture), _no_expectation
+            )
         )
         self._fixture = fixture
 

@@ -23,6 +23,8 @@ EACH = {
 
 def _ask(case: Case, declaration: Declaration) -> list[Question]:
     fixture = case.fixture
+    if fixture.inputs or fixture.model.lags:
+        return []  # there is no one way to pad those
     lengths = [len(sequence) for sequence in fixture.sequences]
     # The padding is valid data, so that code which reads it gives a wrong answer and not an error.
     batch = [[*steps, *[fixture.sequences[0][0]] * (max(lengths) - len(steps))] for steps in fixture.sequences]

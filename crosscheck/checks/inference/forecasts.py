@@ -15,7 +15,9 @@ from crosscheck.judging.verdicts import Judgement, malformed
 from crosscheck.referee.balls import Table, log, total
 from crosscheck.referee.inference import Lattice
 from crosscheck.referee.stationary import stationary
+from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.operations import Operation
+from crosscheck.spec.sequences import ObservedSequence, Shape, Step
 from crosscheck.spec.tables import Dtype, Floats
 from crosscheck.targets.protocol import Call, Declaration
 
@@ -23,25 +25,42 @@ HORIZON = varied(4, 2)
 CANDIDATES = 3
 
 
+def _horizon(fixture: Fixture) -> int:
+    """With lags, only the next observation has a density in closed form."""
+    return 1 if fixture.model.lags else HORIZON(fixture)
+
+
 def _ask_observations(case: Case, _: Declaration) -> list[Question]:
     """The candidates are the sequence's own first observations."""
-    model = case.fixture.model
+    fixture, horizon = case.fixture, _horizon(case.fixture)
     return [
         Question(
-            Call.of(Operation.FORECAST_LOG_DENSITY, model, sequence, sequence[:CANDIDATES], HORIZON(case.fixture)),
-            partial(_expect_observations, case, index),
+            Call.of(Operation.FORECAST_LOG_DENSITY, fixture.model, steps, steps[:CANDIDATES], horizon).on(
+                fixture, n, horizon
+            ),
+            partial(_expect_observations, case, n),
         )
-        for index, sequence in enumerate(case.fixture.sequences)
+        for n, steps in enumerate(fixture.sequences)
     ]
 
 
 def _expect_observations(case: Case, index: int, dtype: Dtype) -> Expectation:
     def predicted(lattice: Lattice) -> Table:
+        emission = lattice.model.emission
         return [
-            [log(total(states * np.array(densities))) for densities in lattice.densities[:CANDIDATES]]
-            for states in np.array(lattice.forecast(HORIZON(case.fixture)))
+            [log(total(states * np.array(emission.densities(emission.read(step))))) for step in own]
+            for states, own in zip(np.array(lattice.forecast(horizon)), candidates, strict=True)
         ]
 
+    def in_context(ahead: int, candidate: Step) -> Step:
+        rows = None if inputs is None else inputs[len(steps) + ahead - model.lags :][: model.lags + 1]
+        return ObservedSequence.of(model, [*steps[len(steps) - model.lags :], candidate], inputs=rows).steps[0]
+
+    model, steps, horizon = case.fixture.model, case.fixture.sequences[index], _horizon(case.fixture)
+    inputs = case.fixture.inputs_for(index, len(steps) + horizon)
+    if model.lags and Shape.of(model, [steps[-model.lags :]]).has_missing:
+        raise NoRightAnswer
+    candidates = [[in_context(ahead, each) for each in steps[:CANDIDATES]] for ahead in range(horizon)]
     case.require_possible(index)
     right = case.about(index, "forecast_log_density", predicted)
     unit = np.maximum(np.nan_to_num(abs(right), posinf=1), 1)
@@ -65,7 +84,7 @@ class AnyStationary(Part):
 
 
 def _expect_stationary(case: Case, dtype: Dtype) -> Expectation:
-    if case.fixture.model.has_end:
+    if case.fixture.model.has_end or case.fixture.model.kind != "constant":
         raise NoRightAnswer
     tolerance, transition = Tolerance(dtype, []), case.fixture.model.transition
     right = case.referee.ask(lambda problem: stationary(problem.model))
@@ -82,7 +101,9 @@ FORECAST = Check(
     "forecast",
     "States and observations a few steps ahead",
     together(
-        each_sequence(Operation.FORECAST, expect_probabilities("forecast", Lattice.forecast, HORIZON), HORIZON),
+        each_sequence(
+            Operation.FORECAST, expect_probabilities("forecast", Lattice.forecast, HORIZON), HORIZON, ahead=HORIZON
+        ),
         _ask_observations,
     ),
     on_request,

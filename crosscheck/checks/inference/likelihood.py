@@ -53,7 +53,9 @@ def tuple_of(*names: str) -> Reader:
 def _expect_criteria(case: Case, dtype: Dtype) -> Expectation:
     case.require_possible()
     parameters = case.fixture.model.free_parameters
-    observed = sum(bool(values_in(step)) for sequence in case.fixture.sequences for step in sequence)
+    observed = sum(
+        bool(values_in(step)) for steps in case.fixture.sequences for step in steps[case.fixture.shape.lags :]
+    )
     deviance = -2 * case.referee.ask(lambda problem: problem.log_likelihood())
     tolerance = case.tolerance(dtype)
     penalties = {"aic": 2 * parameters, "bic": math.log(observed) * parameters}

@@ -3,15 +3,17 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import attrgetter
 
 import numpy as np
 
 from crosscheck.checks.check import Asker, Check, Question, on_request, varied, with_option
+from crosscheck.checks.training.ascents import judge_fit_by_likelihood, judge_step_by_objective
 from crosscheck.judging.case import Case, NoRightAnswer
 from crosscheck.judging.conventions import DECLARABLE, Convention, declared_for
 from crosscheck.judging.expectation import Expectation
-from crosscheck.judging.parameters import Estimates, Fitted, expect_model, read_model
+from crosscheck.judging.parameters import Estimates, Fitted, expect_model, read_model, searched_parts
 from crosscheck.judging.tolerances import MOST_GROWTH
 from crosscheck.referee import Problem
 from crosscheck.referee.balls import to_floats
@@ -51,11 +53,11 @@ COMMON = {
 CONVENTIONS = COMMON | DECLARABLE
 
 
-def _estimates(case: Case, steps: int, conventions: tuple[str, ...] = (), nudged: bool = False) -> Estimates:
-    rules = case.rules
-    for name in conventions:
-        rules = CONVENTIONS[name].amend(rules, case.fixture)
+def _rules(case: Case, conventions: tuple[str, ...]) -> Rules:
+    return reduce(lambda rules, name: CONVENTIONS[name].amend(rules, case.fixture), conventions, case.rules)
 
+
+def _estimates(case: Case, steps: int, conventions: tuple[str, ...] = (), nudged: bool = False) -> Estimates:
     def step(problem: Problem, rules: Rules) -> dict[str, Estimate]:
         plain = problem.em_step(rules)
         estimates = {name: rules.regularised(name, new) for name, new in plain.items()}
@@ -64,7 +66,7 @@ def _estimates(case: Case, steps: int, conventions: tuple[str, ...] = (), nudged
         return estimates
 
     def train(problem: Problem) -> dict[str, Estimate]:
-        return _trained(_nudged(problem) if nudged else problem, rules, steps, step)
+        return _trained(_nudged(problem) if nudged else problem, _rules(case, conventions), steps, step)
 
     tolerance = case.tolerance("float64")
     estimates: Estimates = case.once(("train", steps, conventions, nudged), lambda: case.referee.ask(train))
@@ -112,12 +114,16 @@ def _expect_training(call: Call, case: Case, declared: tuple[str, ...], dtype: D
         frozen, estimates = case.rules.frozen, _estimates(case, steps, conventions)
         expectation = expect_model(fixture.model, estimates, tolerance, frozen, growth)
         for convention in conventions:
-            errors = CONVENTIONS[convention].inexact({name: value for name, (value, _) in estimates.items()})
+            errors = CONVENTIONS[convention].inexact({name: value for name, (value, *_) in estimates.items()})
             if errors and steps > 1:  # the next step spreads them to every parameter
                 errors = dict.fromkeys(estimates, growth * max(error.max() for error in errors.values()))
             for parameter, part in expectation.parts.items():
                 if parameter in errors and parameter not in frozen and isinstance(part, Fitted):
                     part.allowed = part.allowed + errors[parameter] * part.unit
+        if steps == 1:
+            judge_step_by_objective(expectation, case, _rules(case, conventions), tolerance, attrgetter("counts"))
+        else:
+            judge_fit_by_likelihood(expectation, case, _rules(case, conventions), tolerance)
         return expectation
 
     def variants(answer: object) -> Iterator[tuple[str, Expectation]]:
@@ -139,6 +145,8 @@ def _growth(case: Case, steps: int, expectation: Expectation) -> float:
     """How much the steps magnify a small change in the starting model."""
     parts = {name: part for name, part in expectation.parts.items() if isinstance(part, Fitted)}
     _require_determined(case.fixture, expectation)
+    if searched_parts(case.fixture.model):
+        return 1.0  # such a fit is judged by its likelihood
     moved = _estimates(case, steps, nudged=True)
     growth = max((abs(moved[name][0] - part.right) / part.unit).max() for name, part in parts.items()) / NUDGE
     if growth > MOST_GROWTH:
@@ -148,7 +156,7 @@ def _growth(case: Case, steps: int, expectation: Expectation) -> float:
 
 def _ask_training(call_for: Callable[[Fixture], Call]) -> Asker:
     def ask(case: Case, declaration: Declaration) -> list[Question]:
-        call = case.once(call_for, lambda: call_for(case.fixture))
+        call = case.once(call_for, lambda: call_for(case.fixture).on(case.fixture))
         declared = declared_for(call.operation, case.fixture, declaration)
         return case.once(
             (call_for, declared), lambda: [Question(call, partial(_expect_training, call, case, declared))]

@@ -96,7 +96,9 @@ DISCRIMINATIVE = Check(
 
 def _expect_gradient(case: Case, dtype: Dtype) -> Expectation:
     case.require_possible()
-    has_rows = any(parameter.constraint is Constraint.DISTRIBUTION for parameter in case.fixture.family.parameters)
+    has_rows = any(
+        each.constraint is Constraint.DISTRIBUTION for each in case.fixture.model.emission.parameters.values()
+    )
     if case.fixture.shape.has_missing and has_rows:
         raise NoRightAnswer  # a missing step counts as 1, or as the sum of a row, and the two have different slopes
     slopes, allowed = case.once("gradient", lambda: case.referee.ask(gradient)), case.tolerance(dtype).parameter

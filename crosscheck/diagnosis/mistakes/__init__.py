@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from crosscheck.diagnosis.mistakes import decoding, libraries, numbers, passes, reading, training
+from crosscheck.diagnosis.mistakes import decoding, extended, libraries, numbers, passes, reading, training
 from crosscheck.diagnosis.mistakes.textbook import Mistake
 from crosscheck.targets.registry import ADAPTERS
 
@@ -18,7 +18,7 @@ def _defined_in(*modules: ModuleType) -> dict[str, type[Mistake]]:
     }
 
 
-MISTAKES = _defined_in(reading, passes, decoding, numbers, training)
+MISTAKES = _defined_in(reading, passes, decoding, numbers, training, extended)
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from crosscheck.diagnosis.mistakes.textbook import FORWARD, GAUSSIANS, PLAIN, SCORES, Mistake, each
 from crosscheck.judging.conventions import TRANSITION_FIRST
 from crosscheck.referee.rules import Rules
-from crosscheck.spec.families import CATEGORICAL, FAMILIES, LOGNORMAL, POISSON
+from crosscheck.spec.families import CATEGORICAL, FAMILIES, LOGNORMAL, POISSON, REGRESSION
 from crosscheck.spec.operations import Operation
 from crosscheck.targets.worker.model import AdapterModel
 
@@ -112,7 +112,7 @@ class DeviationForVariance(Mistake):
     id = "variance-and-deviation-confused"
     title = "variance and standard deviation are confused"
     fix = "`covariances` holds variances. scipy's norm and torch's Normal take their square roots."
-    families = GAUSSIANS
+    families = (*GAUSSIANS, REGRESSION)
     variants = [
         {"power_in": power_in, "power_out": power_out, "confused_kinds": kinds}
         for kinds in (("spherical", "diag"), ("spherical", "diag", "full", "tied"), ("diag",))
@@ -133,7 +133,9 @@ class DeviationForVariance(Mistake):
         return model
 
     def log_densities(self, sequence: np.ndarray) -> np.ndarray:
-        return self._as_read().log_densities(sequence) if self.confused else super().log_densities(sequence)
+        return (
+            self._as_read().log_densities(sequence, self.inputs) if self.confused else super().log_densities(sequence)
+        )
 
     def new_emission(
         self, sequences: list[np.ndarray], occupancies: list[np.ndarray], rules: Rules = PLAIN
@@ -150,14 +152,14 @@ class CorrelationIgnored(Mistake):
     id = "correlation-ignored"
     title = "the covariances between features are ignored"
     fix = 'Use the whole matrix, or declare COVARIANCE_TYPES = ["spherical", "diag"].'
-    families = GAUSSIANS
+    families = (*GAUSSIANS, REGRESSION)
 
     def log_densities(self, sequence: np.ndarray) -> np.ndarray:
         if getattr(self.model.emission, "covariance_type", None) not in ("full", "tied"):
             return super().log_densities(sequence)
         model = copy.deepcopy(self.model)
         model.emission.covariances = model.emission.covariances * np.eye(sequence.shape[1])
-        return model.log_densities(sequence)
+        return model.log_densities(sequence, self.inputs)
 
 
 class ConstantMissing(Mistake):

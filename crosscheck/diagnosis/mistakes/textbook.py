@@ -17,6 +17,7 @@ from crosscheck.spec.family import FamilySpec
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation, Returns, Stage, operations_with
 from crosscheck.spec.tables import Tables
+from crosscheck.targets.worker.densities import lags_of
 from crosscheck.targets.worker.model import AdapterModel
 
 PLAIN = Rules()
@@ -34,6 +35,7 @@ class Textbook:
     # Those of the case that is replayed.
     rules = PLAIN
     data_type = ""
+    inputs: np.ndarray | None = None
 
     def __init__(self, model: AdapterModel) -> None:
         self.model = model
@@ -51,29 +53,48 @@ class Textbook:
     def log_transition(self, use: str) -> np.ndarray:
         return self.log(self.model.transition)
 
+    def matrices(self, steps: int) -> np.ndarray:
+        """Those that lead into each step but the first, of so many that have a state."""
+        return self.model.matrices(np.empty(steps + lags_of(self.model.emission)), self.inputs)
+
+    def log_moves(self, use: str, steps: int) -> list[np.ndarray]:
+        """`log_transition` for each of the `matrices`."""
+        if isinstance(self.model.transition, np.ndarray):
+            return [self.log_transition(use)] * (steps - 1)
+        found, at_step = [], copy.copy(self)
+        at_step.model = copy.copy(self.model)
+        for matrix in self.matrices(steps):
+            at_step.model.transition = matrix
+            found.append(at_step.log_transition(use))
+        return found
+
     def log_end(self) -> np.ndarray:
         return np.zeros(self.states) if self.model.end is None else self.log(self.model.end)
 
     def log_densities(self, sequence: np.ndarray) -> np.ndarray:
         emission = self.model.emission
-        return self.log(emission.probs[:, sequence].T) if sequence.ndim == 1 else self.model.log_densities(sequence)
+        return (
+            self.log(emission.probs[:, sequence].T)
+            if sequence.ndim == 1
+            else self.model.log_densities(sequence, self.inputs)
+        )
 
     def arrive(self, before: np.ndarray, moves: np.ndarray, densities: np.ndarray, t: int) -> np.ndarray:
         return log_sum(before[:, None] + moves, axis=0) + densities[t]
 
     def forward(self, densities: np.ndarray) -> np.ndarray:
-        alpha, moves = [self.log_start() + densities[0]], self.log_transition("forward")
+        alpha, moves = [self.log_start() + densities[0]], self.log_moves("forward", len(densities))
         for t in range(1, len(densities)):
-            alpha.append(self.arrive(alpha[-1], moves, densities, t))
+            alpha.append(self.arrive(alpha[-1], moves[t - 1], densities, t))
         return np.array(alpha)
 
     def depart(self, after: np.ndarray, moves: np.ndarray, densities: np.ndarray, t: int) -> np.ndarray:
         return log_sum(moves + densities[t + 1] + after, axis=1)
 
     def backward(self, densities: np.ndarray) -> np.ndarray:
-        beta, moves = [self.log_end()], self.log_transition("backward")
+        beta, moves = [self.log_end()], self.log_moves("backward", len(densities))
         for t in reversed(range(len(densities) - 1)):
-            beta.append(self.depart(beta[-1], moves, densities, t))
+            beta.append(self.depart(beta[-1], moves[t], densities, t))
         return np.array(beta[::-1])
 
     def total(self, alpha: np.ndarray) -> float:
@@ -89,7 +110,8 @@ class Textbook:
 
     def pairs(self, alpha: np.ndarray, beta: np.ndarray, densities: np.ndarray) -> np.ndarray:
         onward = densities[1:] + beta[1:]
-        return self.normalised(alpha[:-1, :, None] + self.log_transition("pairs") + onward[:, None], alpha)
+        moves = np.reshape(self.log_moves("pairs", len(densities)), (-1, self.states, self.states))
+        return self.normalised(alpha[:-1, :, None] + moves + onward[:, None], alpha)
 
     def argmax(self, scores: np.ndarray) -> np.ndarray:
         """Along the first axis."""
@@ -103,9 +125,9 @@ class Textbook:
         return scores.max(axis=0) + density, self.argmax(scores)
 
     def trellis(self, sequence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        densities, moves = self.log_densities(sequence), self.log_transition("forward")
+        densities = self.log_densities(sequence)
         columns = [(self.log_start() + densities[0], np.zeros(self.states, dtype=int))]
-        for density in densities[1:]:
+        for moves, density in zip(self.log_moves("forward", len(densities)), densities[1:], strict=True):
             columns.append(self.extend(columns[-1][0], moves, density))
         return np.array([scores for scores, _ in columns]), np.array([pointers for _, pointers in columns])
 
@@ -175,8 +197,10 @@ class Textbook:
         return self.expectations(sequence)[1]
 
     def posterior_decode(self, sequence: np.ndarray) -> tuple[np.ndarray, float]:
-        path, steps = self.argmax(self.posteriors(sequence).T), np.arange(len(sequence))
-        moves = self.log_transition("forward")[path[:-1], path[1:]].sum()
+        steps = np.arange(len(path := self.argmax(self.posteriors(sequence).T)))
+        moves = np.sum(
+            [each[i, j] for each, i, j in zip(self.log_moves("forward", len(path)), path, path[1:], strict=False)]
+        )
         ends = self.log_start()[path[0]] + self.log_end()[path[-1]]
         return path, ends + moves + self.log_densities(sequence)[steps, path].sum()
 

@@ -14,7 +14,7 @@ from crosscheck.diagnosis.repair.workshop import Workshop
 from crosscheck.execution.top_up import CaseOf, can_be_judged, generated, of_size
 from crosscheck.execution.trial import LARGE_WORK, Trial
 from crosscheck.fixtures.fitted import Size
-from crosscheck.fixtures.generators.variants import Variant
+from crosscheck.fixtures.generators.variants import Variant, variant_like
 from crosscheck.judging.expectation import Malformed
 from crosscheck.judging.verdicts import SUCCESSES
 from crosscheck.spec.tables import Floats
@@ -26,7 +26,7 @@ SHORT = [(1,), (2,), (3,), (1,), (2,), (1, 4)]
 
 
 def variant_of(trial: Trial) -> Variant:
-    return Variant(trial.fixture.family, trial.fixture.model.emission.covariance_type)
+    return variant_like(trial.fixture.model)
 
 
 def is_small(trial: Trial) -> bool:

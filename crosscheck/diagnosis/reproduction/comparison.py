@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from crosscheck.execution.trial import Trial
 from crosscheck.judging.expectation import Expectation, Malformed, as_array
+from crosscheck.judging.objective import Climbed
 from crosscheck.judging.parts import Part, Path
 from crosscheck.spec.tables import Floats, Ints
 
@@ -30,7 +31,10 @@ class Comparison:
 
 
 def comparison_for(example: Trial) -> Comparison | None:
-    """None where there is no stored answer, as for a sampler. Raises Malformed for an answer with no parts to find."""
+    """None where there is no stored answer, as for a sampler or an objective.
+
+    Raises Malformed for an answer with no parts to find.
+    """
     question, answer, found = example.worst
     expectation = question.expectation(example.declaration.dtype).closest(answer.value)[1]
     if not expectation.parts:
@@ -39,6 +43,8 @@ def comparison_for(example: Trial) -> Comparison | None:
     tables = {name: _table(read[name], name, part) for name, part in expectation.parts.items() if name in read}
     name = found.field or next((name for name, table in tables.items() if table is None), next(iter(tables)))
     part, got = expectation.parts[name], tables[name]
+    if isinstance(part, Climbed) and not part.ascent.is_exact:
+        return None
     right, allowed = part.right, np.array(part.listed_tolerance(part.slack))
     if isinstance(part, Path):
         right, allowed = right.astype(int), np.array(0)

@@ -20,10 +20,10 @@ from crosscheck.targets.connection import Connection
 from crosscheck.targets.target import Target
 from crosscheck.targets.worker import densities, model
 from crosscheck.targets.worker.model import AdapterModel
-from crosscheck.targets.worker.session import as_argument
+from crosscheck.targets.worker.session import as_argument, as_option
 
 # Code with any of these needs the model's methods, or may give back a model whose tables are keyed by label.
-VIEWS = re.compile(r"by_label|\.(log_)?densities\b|\.labels\b|to_dict|\.states\b|\.symbols\b")
+VIEWS = re.compile(r"by_label|\.(log_)?densities\b|\.matrices\(|\.labels\b|to_dict|\.states\b|\.symbols\b")
 MOST_LABELS = 1_000  # with more, the class that makes them up is shorter than their list
 MODULES = ("base64", "json", "os", "runpy", "sys", "zlib", "crosscheck")
 NAMES = {
@@ -72,6 +72,7 @@ def _direct_call(connection: Connection, example: Trial, adapter: Path) -> dict[
     library = excerpt(code, call.operation, "configure") if target.library else None
     texts = [library] if library else _with_neighbours(adapter, code)
     uses_views = any(map(VIEWS.search, texts)) or "rivals" in call.arguments or call.shape.symbols > MOST_LABELS
+    uses_views |= bool(call.model.family.holds) or call.model.kind != "constant"
     has_values = not (isinstance(question, BehaviourQuestion) or found.verdict == "error")
     comparison = comparison_for(example) if has_values else None
     is_other_behaviour = (
@@ -93,7 +94,7 @@ def _direct_call(connection: Connection, example: Trial, adapter: Path) -> dict[
         "model": f"AdapterModel({literal(call.model.json)})" if uses_views else namespace(given),
         "operation": call.operation.value,
         "arguments": {name: source(as_argument(name, value, given)) for name, value in call.arguments.items()},
-        "options": {name: literal(value) for name, value in call.options.items()},
+        "options": {name: source(as_option(name, value, call.arguments)) for name, value in call.keywords.items()},
         "symptom": found.symptom,
         "comparison": comparison,
     }
@@ -104,7 +105,7 @@ def _through_crosscheck(target: Target, example: Trial, file: str) -> dict[str, 
     places = [repr(target.name) if target.library else command if target.command else location_source(file)]
     places += [f"python={location_source(str(target.python))}"] if target.python and not target.library else []
     case = example.fixture.model_dump(
-        include={"model", "sequences", "options", "invalid", "source"}, exclude_defaults=True
+        include={"model", "sequences", "inputs", "options", "invalid", "source"}, exclude_defaults=True
     )
     case = {
         name: value for name, value in case.items() if name != "source" or value == GRID

@@ -6,12 +6,14 @@ from fractions import Fraction
 
 import numpy as np
 
+from crosscheck.spec.emission import Emission
 from crosscheck.spec.families import CATEGORICAL
 from crosscheck.spec.family import Role
 from crosscheck.spec.fixture import Fixture
-from crosscheck.spec.model import TRANSITION, Emission, Model
+from crosscheck.spec.model import Model
 from crosscheck.spec.sequences import Steps
 from crosscheck.spec.tables import Constraint, Floats, Tables
+from crosscheck.spec.transitions import MATRICES, TRANSITION
 
 # States, symbols and the sequences' lengths.
 TINY_SHAPES = [
@@ -42,7 +44,9 @@ def tiny_models(like: Fixture) -> Iterator[Fixture]:
     for (states, symbols, lengths), _ in itertools.product(TINY_SHAPES, range(TRIES_A_SHAPE)):
         emission = Emission.of(CATEGORICAL, probs=[row(symbols) for _ in range(states)])
         model = Model.of(row(states), [row(states) for _ in range(states)], emission)
-        yield like.changed(model=model, sequences=[rng.integers(symbols, size=length).tolist() for length in lengths])
+        yield like.changed(
+            model=model, sequences=[rng.integers(symbols, size=length).tolist() for length in lengths], inputs=None
+        )
 
 
 def simpler(fixture: Fixture) -> Iterator[Fixture]:
@@ -60,14 +64,14 @@ def _without_parts(count: int) -> Iterator[list[int]]:
 
 def _fewer_sequences(fixture: Fixture) -> Iterator[Fixture]:
     for kept in _without_parts(len(fixture.sequences)):
-        yield fixture.changed(sequences=[fixture.sequences[i] for i in kept])
+        yield fixture.keeping((n, range(len(fixture.sequences[n]))) for n in kept)
 
 
 def _fewer_steps(fixture: Fixture) -> Iterator[Fixture]:
-    for n, sequence in enumerate(fixture.sequences[:3]):
-        for kept in _without_parts(len(sequence)):
-            shorter = [sequence[t] for t in kept]
-            yield fixture.changed(sequences=[*fixture.sequences[:n], shorter, *fixture.sequences[n + 1 :]])
+    whole = [range(len(steps)) for steps in fixture.sequences]
+    for n, steps in enumerate(whole[:3]):
+        for kept in _without_parts(len(steps)):
+            yield fixture.keeping(enumerate([*whole[:n], kept, *whole[n + 1 :]]))
 
 
 def _with_tables(fixture: Fixture, tables: Tables) -> Model:
@@ -84,7 +88,8 @@ def _fewer_states(fixture: Fixture) -> Iterator[Fixture]:
     for kept in _without_parts(model.states):
         tables = {name: each.taking(model.tables[name], "states", kept) for name, each in model.parameters.items()}
         tables["start"] = _renormalised(tables["start"])
-        tables["transition"] = _renormalised(tables["transition"], 1 - np.reshape(tables.get("end", 0), (-1, 1)))
+        for rows in tables.keys() & {TRANSITION.name, MATRICES.name}:
+            tables[rows] = _renormalised(tables[rows], 1 - np.reshape(tables.get("end", 0), (-1, 1)))
         yield fixture.changed(model=model.like(tables))
 
 
@@ -132,6 +137,8 @@ def _rounder_numbers(fixture: Fixture) -> Iterator[Fixture]:
             for denominator in (4, 10):
                 rows = np.apply_along_axis(_in_fractions, -1, model.exits, denominator)
                 yield fixture.changed(model=_with_tables(fixture, {name: rows[:, :-1], "end": rows[:, -1]}))
+        elif parameter is MATRICES and model.has_end:
+            continue
         elif parameter.constraint is Constraint.DISTRIBUTION:
             for denominator in (2, 3, 4, 6, 10):
                 rows = np.apply_along_axis(_in_fractions, -1, table, denominator)
@@ -140,5 +147,7 @@ def _rounder_numbers(fixture: Fixture) -> Iterator[Fixture]:
             continue
         elif parameter.constraint is Constraint.REAL or (table.ndim <= 2 and table.min() >= 0.25):
             yield fixture.changed(model=_with_tables(fixture, {name: np.ceil(table * 2) / 2 + 0.0}))
+    if fixture.inputs:
+        yield fixture.changed(inputs=[np.ceil(table).astype(int).tolist() for table in map(np.asarray, fixture.inputs)])
     if not (model.family.is_categorical or fixture.shape.has_missing):
         yield fixture.changed(sequences=[np.ceil(np.array(steps)).astype(int).tolist() for steps in fixture.sequences])

@@ -12,6 +12,7 @@ from crosscheck.execution.trial import Trial
 from crosscheck.judging.case import Case, NoRightAnswer
 from crosscheck.referee import Undecided
 from crosscheck.spec.fixture import Fixture
+from crosscheck.spec.sequences import checked_sequences
 from crosscheck.targets.protocol import Answer, Call
 
 # Budgets, in steps times states squared, so that the outcome does not depend on the machine's speed.
@@ -69,7 +70,7 @@ class Shrinker:
             return best
         if fixture.shape.work > WORK_BUDGET / 4 or fixture.shape.sequences > MANY:
             best = next(filter(None, (self._attempt(best, piece) for piece in pieces(best))), best)
-        if ordinary and any(trial.fixture.family.is_categorical for trial in failing):
+        if ordinary and any(trial.fixture.family.is_categorical and trial.fixture.model.is_plain for trial in failing):
             tiny = (self._attempt(best, candidate) for candidate in tiny_models(fixture))
             best = next(filter(None, tiny), best)
         if _cost(best.fixture) > 2 * WORK_BUDGET:  # not even half of it could be tried
@@ -85,7 +86,7 @@ class Shrinker:
         passes, fails = 0, whole.shape.longest
         while fails - passes > 1 and whole.shape.longest > LONG:
             middle = (passes + fails) // 2
-            shorter = self._attempt(best, whole.changed(sequences=[steps[:middle] for steps in whole.sequences]))
+            shorter = self._attempt(best, _cut(whole, middle))
             passes, fails, best = (passes, middle, shorter) if shorter else (middle, fails, best)
         return best
 
@@ -93,6 +94,7 @@ class Shrinker:
         if (
             (cost := _cost(fixture)) > self._budget
             or fixture.content_hash in self._tried
+            or not _has_its_lags(fixture)
             or time.monotonic() > self._deadline
         ):
             return None
@@ -103,6 +105,17 @@ class Shrinker:
         alike = trial.failed and trial.judgement.kind == best.judgement.kind and self._same_failure(trial)
         alike = alike and (not self._keeps_symptom or _symptom(trial) == _symptom(best))
         return trial if alike and is_faint(trial) <= is_faint(best) and has_unique_answer(trial) else None
+
+
+def _cut(fixture: Fixture, length: int, sequences: int | None = None) -> Fixture:
+    return fixture.keeping((n, range(len(steps))[:length]) for n, steps in enumerate(fixture.sequences[:sequences]))
+
+
+def _has_its_lags(fixture: Fixture) -> bool:
+    try:
+        return not fixture.model.lags or bool(checked_sequences(fixture.model, fixture.sequences))
+    except ValueError:
+        return False
 
 
 def _cost(fixture: Fixture) -> int:
@@ -121,8 +134,10 @@ def pieces(trial: Trial) -> Iterator[Fixture]:
     suspects = list(dict.fromkeys(_suspects(trial)))
     for reach in REACHES:
         for sequence, step in suspects:
-            yield fixture.changed(sequences=[fixture.sequences[sequence][max(step - reach, 0) : step + reach]])
-        yield fixture.changed(sequences=[steps[:reach] for steps in fixture.sequences[:FEW_SEQUENCES]])
+            yield fixture.keeping(
+                [(sequence, range(len(fixture.sequences[sequence]))[max(step - reach, 0) : step + reach])]
+            )
+        yield _cut(fixture, reach, FEW_SEQUENCES)
 
 
 def _suspects(trial: Trial) -> Iterator[tuple[int, int]]:

@@ -16,12 +16,14 @@ class Rows:
         self.values = joined(model, [each.steps for each in sequences])
         self.lengths = np.array([len(each.steps) for each in sequences])
         self.offsets = np.append(0, np.cumsum(self.lengths))
+        tables = [each.inputs for each in sequences if each.inputs is not None]
+        self.inputs = np.concatenate(tables) if tables else np.empty((len(self.values), 0))
         self.weights = np.array([each.weight for each in sequences], dtype=float)
         self.allowed = _allowed(model.states, sequences) if any(each.known_states for each in sequences) else None
         # Entry t says whether a sequence starts at step t, and so also whether one ends just before it.
         self.breaks = np.zeros(len(self.values) + 1, dtype=bool)
         self.breaks[self.offsets] = True
-        self._block_rows = min(max(BLOCK_CELLS // model.states, 2**8), MOST_ROWS)
+        self._block_rows = min(max(BLOCK_CELLS // model.states ** (1 + (model.kind == "logistic")), 2**8), MOST_ROWS)
         self.blocks = self.blocks_of(slice(0, len(self.values)))
 
     def span(self, sequence: int) -> slice:

@@ -11,6 +11,7 @@ from crosscheck.referee.columns import FUNCTION, Column, Positive
 from crosscheck.referee.compiled.data import Rows
 from crosscheck.referee.emissions.base import ExactEmission, Observation
 from crosscheck.referee.model import ExactModel
+from crosscheck.spec.emission import Emission
 from crosscheck.spec.tables import Floats, Ints
 
 BLUR = 2.0**-40
@@ -65,7 +66,7 @@ class LogDensities:
     def _evaluated(self, emission: ExactEmission, values: Floats, blur: float = 0.0) -> Column:
         logs, radii = np.empty((2, len(self._model.states), len(values)))
         with np.errstate(all="ignore"):
-            for rows, observation in observations(values, blur):
+            for rows, observation in observations(self._model.spec.emission, values, blur):
                 for k, density in enumerate(map(Positive.of, emission.densities(observation))):
                     logs[k, rows], radii[k, rows] = density.log.middle, density.log.radius
         radii[logs == -np.inf] = 0
@@ -74,12 +75,25 @@ class LogDensities:
         return Column(np.ascontiguousarray(logs.T), np.ascontiguousarray(radii.T))
 
 
-def observations(values: Floats, blur: float = 0.0) -> Iterator[tuple[Ints | slice, Observation]]:
-    """Rows that miss the same features, as one observation with a column for each feature that is there."""
-    is_missing, groups = np.isnan(values), list[Ints | slice]([slice(None)])
-    if is_missing.any():
-        kinds = np.unique(is_missing, axis=0, return_inverse=True)[1].ravel()
-        groups = [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
+def observations(emission: Emission, values: Floats, blur: float = 0.0) -> Iterator[tuple[Ints | slice, Observation]]:
+    """Rows that take the same branches of a formula, as one observation with a column for each value.
+
+    They miss the same features. Where a symbol or an inflated 0 decides the branch they share it, and it is a ball.
+    """
+    kinds = np.where(np.isnan(values), -2.0, -1.0)
+    for d, (leaf, is_inflated) in enumerate(zip(emission.leaves, emission.inflated, strict=True)):
+        decides = values[:, d] >= 0 if leaf.family.is_categorical else (values[:, d] == 0) & is_inflated
+        kinds[decides, d] = values[decides, d]
+    groups = list[Ints | slice]([slice(None)])
+    if (kinds != kinds[0]).any():
+        which = np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
+        groups = [np.flatnonzero(which == kind) for kind in range(which.max() + 1)]
     for rows in groups:
-        columns = np.array(values[rows].T, dtype=float, order="C")
-        yield rows, [None if np.isnan(x[0]) else Column(x, blur and blur * abs(x)) for x in columns]
+        pairs = zip(kinds[rows][0].tolist(), np.array(values[rows].T, dtype=float, order="C"), strict=True)
+        yield (
+            rows,
+            [
+                Column(x, blur and blur * abs(x)) if kind == -1 else arb(kind) if kind >= 0 else None
+                for kind, x in pairs
+            ],
+        )

@@ -71,13 +71,13 @@ def _sum(terms: Floats) -> float:
 
 
 @compiled
-def forward(start: Floats, into: Floats, densities: Floats, is_first: Bools, before: Floats) -> Floats:
-    """`into[j]` holds the moves into state j, and `before` is alpha just before the block."""
+def forward(start: Floats, into: Floats, which: Ints, densities: Floats, is_first: Bools, before: Floats) -> Floats:
+    """`into[which[t], j]` holds the moves into state j at step t, and `before` is alpha just before the block."""
     alpha, arriving, terms = np.empty_like(densities), np.empty_like(start), np.empty(len(start))
     for t in range(len(densities)):
         previous = alpha[t - 1] if t else before
         for j in range(len(start)):
-            arriving[j, 1] = _products(previous, into[j], terms)
+            arriving[j, 1] = _products(previous, into[which[t], j], terms)
             arriving[j, 0] = _sum(terms)
         _multiply(start if is_first[t] else arriving, densities[t], alpha[t])
     return alpha
@@ -85,15 +85,22 @@ def forward(start: Floats, into: Floats, densities: Floats, is_first: Bools, bef
 
 @compiled
 def backward(
-    end: Floats, out_of: Floats, densities: Floats, is_last: Bools, alpha: Floats, weights: Floats, onward: Floats
+    end: Floats,
+    out_of: Floats,
+    which: Ints,
+    densities: Floats,
+    is_last: Bools,
+    alpha: Floats,
+    weights: Floats,
+    onward: Floats,
 ) -> tuple[Floats, Floats]:
     """The posteriors, and the weighted counts of the moves. `onward`, the next step's beta times its density, moves."""
     states = len(end)
-    posteriors, counts = np.zeros((len(densities), states)), np.zeros((states, states))
+    posteriors, counts = np.zeros((len(densities), states)), np.zeros((len(out_of), states, states))
     beta, joint, terms = np.empty_like(end), np.empty(states), np.empty((states, states))
     for t in range(len(densities) - 1, -1, -1):
         for i in range(states):
-            beta[i, 1] = end[i, 1] if is_last[t] else _products(onward, out_of[i], terms[i])
+            beta[i, 1] = end[i, 1] if is_last[t] else _products(onward, out_of[which[t + 1], i], terms[i])
             beta[i, 0] = end[i, 0] if is_last[t] else _sum(terms[i])
         _products(alpha[t], beta, joint)
         whole = _sum(joint)
@@ -101,7 +108,7 @@ def backward(
             if joint[i] > 0:
                 posteriors[t, i] = joint[i] / whole
                 for j in range(0 if is_last[t] else states):
-                    counts[i, j] += weights[t] * posteriors[t, i] * (terms[i, j] / beta[i, 0])
+                    counts[which[t + 1], i, j] += weights[t] * posteriors[t, i] * (terms[i, j] / beta[i, 0])
         _multiply(beta, densities[t], onward)
     return posteriors, counts
 
@@ -119,7 +126,14 @@ def _best(terms: Floats, leads: Floats) -> tuple[int, float]:
 
 @compiled
 def viterbi(
-    start: Floats, into: Floats, end: Floats, densities: Floats, ends: Bools, scores: Floats, rivals: Floats
+    start: Floats,
+    into: Floats,
+    which: Ints,
+    end: Floats,
+    densities: Floats,
+    ends: Bools,
+    scores: Floats,
+    rivals: Floats,
 ) -> tuple[NDArray[np.int16], Ints, Floats]:
     """The pointers; and at each step that ends a sequence, its best last state and its runner-up's ratio to the best.
 
@@ -130,7 +144,7 @@ def viterbi(
     arriving, terms, closest = np.empty_like(start), np.empty(states), np.empty(states)
     for t in range(steps):
         for j in range(states):
-            arriving[j, 1] = _products(scores, into[j], terms)
+            arriving[j, 1] = _products(scores, into[which[t], j], terms)
             pointers[t, j], closest[j] = _best(terms, rivals)
             arriving[j, 0] = terms[pointers[t, j]]
         for j in range(states):

@@ -45,11 +45,15 @@ class CompiledProblem(Problem):
     def em_step(self, rules: Rules, weights: Sequence[arb] | None = None) -> dict[str, Estimate]:
         if weights is not None:
             return self.in_balls.em_step(rules, weights)
+        with np.errstate(all="ignore"):
+            return maximise(self.model, self.counts, rules)
+
+    @cached_property
+    def counts(self) -> Counts:
         rows, smoothed = self.passes.rows, self.passes.smoothed
         start, end = (balls(rows.weights @ smoothed.posteriors[at]) for at in (rows.offsets[:-1], rows.offsets[1:] - 1))
         seen, occupancy = self._by_symbol() if self.model.spec.family.is_categorical else self._by_column()
-        with np.errstate(all="ignore"):
-            return maximise(self.model, seen, Counts(start, balls(smoothed.transitions), end, occupancy), rules)
+        return Counts(start, smoothed.moves, end, seen, occupancy)
 
     def _weighted(self, block: slice) -> Floats:
         rows, posteriors = self.passes.rows, self.passes.smoothed.posteriors[block]
@@ -70,7 +74,7 @@ class CompiledProblem(Problem):
         seen, weights = [], []
         for block in self.passes.rows.blocks:
             weighted = self._weighted(block)
-            for rows, observation in observations(self.passes.rows.values[block]):
+            for rows, observation in observations(self.model.spec.emission, self.passes.rows.values[block]):
                 seen.append(observation)
                 weights.append([Weights(column) for column in weighted[rows].T])
         return seen, np.array(weights, dtype=object)
@@ -78,7 +82,7 @@ class CompiledProblem(Problem):
 
 class CompiledLattice(Lattice):
     def __init__(self, problem: CompiledProblem, number: int) -> None:
-        self.problem, self.number, self.model = problem, number, problem.model
+        self.problem, self.number, self.model = problem, number, problem.model.along(problem.data.sequences[number])
         self.span = problem.passes.rows.span(number)
         self.steps = range(self.span.stop - self.span.start)
 
@@ -117,7 +121,13 @@ def _conditioning(problem: CompiledProblem) -> tuple[conditioning.Conditioning, 
     for block in passes.rows.blocks:
         with np.errstate(divide="ignore"):
             log_posteriors = np.log(smoothed.posteriors[block])
-        tally.add(block.start, log_posteriors, passes.densities.of(block).middle, passes.densities.sensitivity(block))
+        of_moves = conditioning.of_logits(problem.model.spec, passes.rows.inputs[block], len(log_posteriors))
+        tally.add(
+            block.start,
+            log_posteriors,
+            passes.densities.of(block).middle,
+            passes.densities.sensitivity(block) + of_moves,
+        )
     return tuple(
         tally.conditioning(n, 0.0 if likelihood.is_zero() else nats(likelihood), float(error))
         for n, (likelihood, error) in enumerate(zip(smoothed.likelihoods, smoothed.errors, strict=True))

@@ -20,5 +20,9 @@ class Categorical(ExactEmission):
         counts = np.full(old.shape, ZERO, dtype=object)
         for symbol, weight in zip(observations, weights, strict=True):
             if symbol is not None:
-                counts[:, symbol] += weight
+                counts[:, symbol] += weight * ONE
         return {"probs": proportions(rules.counting("probs", counts), old)}
+
+    def midpoints(self, observation: Observation) -> list[Row | None]:
+        """Symbols have no order."""
+        return [None]

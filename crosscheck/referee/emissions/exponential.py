@@ -16,3 +16,6 @@ class Exponential(IndependentFeatures):
         rates = ratio(events, time, self.parameters["rates"]).value
         unbounded = (time == 0) & ~(events == 0)
         return {"rates": Estimate(np.where(unbounded, np.array(arb("inf")), rates), events)}
+
+    def at_most(self, x: arb, k: int, d: int) -> arb:
+        return -(-self.parameters["rates"][k, d] * x).expm1()

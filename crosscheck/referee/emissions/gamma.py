@@ -17,6 +17,9 @@ class Gamma(IndependentFeatures):
             raise Undecided("a gamma density with a shape below 1 is infinite at 0")
         return rate**shape * power(x, shape - 1) * (-rate * x).exp() / shape.gamma()
 
+    def at_most(self, x: arb, k: int, d: int) -> arb:
+        return (self.parameters["rates"][k, d] * x).gamma_lower(self.parameters["shapes"][k, d], regularized=1)
+
     def refit(self, observations: list[Observation], weights: Balls, rules: Rules) -> dict[str, Estimate]:
         if "rates" in rules.frozen and "shapes" not in rules.frozen:
             raise Undecided("the referee does not fit gamma shapes to frozen rates")

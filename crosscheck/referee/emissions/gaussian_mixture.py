@@ -14,7 +14,7 @@ class GaussianMixture(ExactEmission):
         """For each state, a Gaussian emission whose "states" are the components."""
         pairs = zip(self.parameters["means"], self.parameters["covariances"], strict=True)
         tables = ({"means": means, "covariances": covariances} for means, covariances in pairs)
-        return [Gaussian(each, self.features, self.covariance_type) for each in tables]
+        return [Gaussian(each, self.spec) for each in tables]
 
     def joint(self, observation: Observation, k: int) -> Row:
         """P(observation, component | state k), for each component."""
@@ -31,4 +31,9 @@ class GaussianMixture(ExactEmission):
             shares = shares * weights[:, k, None]
             mixing = proportions(shares.T @ balls(observed), self.parameters["weights"][k])
             fits.append({"weights": mixing, **gaussian.refit(observations, shares, rules)})
-        return {name: Estimate(*map(np.array, zip(*(fit[name] for fit in fits), strict=True))) for name in fits[0]}
+        return {name: Estimate(*map(np.array, zip(*(fit[name][:2] for fit in fits), strict=True))) for name in fits[0]}
+
+    def midpoints(self, observation: Observation) -> list[Row | None]:
+        by_feature = zip(*(gaussian.midpoints(observation) for gaussian in self.components), strict=True)
+        weights = self.parameters["weights"]
+        return [None if own[0] is None else list((weights * np.array(own)).sum(axis=1)) for own in by_feature]

@@ -1,7 +1,15 @@
 from flint import arb
 
 from crosscheck.referee.balls import Balls
-from crosscheck.referee.emissions.base import IndependentFeatures, Observation, logarithm, one, tabulate, weighted_sum
+from crosscheck.referee.emissions.base import (
+    IndependentFeatures,
+    Observation,
+    logarithm,
+    normal_at_most,
+    one,
+    tabulate,
+    weighted_sum,
+)
 from crosscheck.referee.rules import Estimate, Rules, ratio
 
 
@@ -17,3 +25,7 @@ class Lognormal(IndependentFeatures):
         offsets = (tabulate(observations, logarithm)[:, None] - centres) * tabulate(observations, one)[:, None]
         squares = (offsets * weights[:, :, None] * offsets).sum(axis=0)
         return {"log_means": means, "log_variances": ratio(squares, mass, old["log_variances"])}
+
+    def at_most(self, x: arb, k: int, d: int) -> arb:
+        mean, variance = self.parameters["log_means"][k, d], self.parameters["log_variances"][k, d]
+        return x if x.is_zero() else normal_at_most((x.log() - mean) / variance.sqrt())

@@ -14,13 +14,15 @@ from crosscheck.report.text import listed
 from crosscheck.spec.families import FAMILIES
 from crosscheck.spec.family import COVARIANCE_TYPES
 from crosscheck.spec.operations import OPERATIONS
+from crosscheck.spec.transitions import KINDS
 from crosscheck.targets.protocol import Gap
 
 WITHHELD = "the details hold your values, and are in the HTML report"
 # Objections that quote only a declaration, in our own words.
 DECLARED = re.compile(
     rf"no ({'|'.join(OPERATIONS)})\(\)|({'|'.join(OPERATIONS)})\(\) takes no [a-z_]+"
-    rf"|no ({'|'.join([*FAMILIES, *COVARIANCE_TYPES])}) (emissions|covariances)|no end probabilities|no missing values"
+    rf"|no ({'|'.join([*FAMILIES, *COVARIANCE_TYPES, *KINDS])}) (emissions|covariances|transitions)"
+    r"|no end probabilities|no missing values"
 )
 # Any other symptom may quote an exception.
 PUBLIC_SYMPTOMS = ("value", "accepts invalid input", *Gap)

@@ -15,7 +15,10 @@ from typing import Any
 
 from .wire import PROTOCOL, encode
 
-CONSTANTS = ("FAMILIES", "COVARIANCE_TYPES", "DTYPE", "END", "MISSING", "LIMITS", "BRIDGES", "CONVENTIONS", "TIMEOUT")
+CONSTANTS = (
+    "FAMILIES", "COVARIANCE_TYPES", "TRANSITIONS", "DTYPE", "END", "MISSING", "LIMITS", "BRIDGES", "CONVENTIONS",
+    "TIMEOUT",
+)  # fmt: skip
 HOOKS = ("configure", "prepare", "main")
 
 
@@ -52,7 +55,7 @@ def _keywords(function: Callable[..., object]) -> list[str]:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:  # compiled functions may have no signature
         return []
-    return [parameter.name for parameter in parameters if parameter.default is not parameter.empty]
+    return [each.name for each in parameters if each.default is not each.empty or each.name == "inputs"]
 
 
 def _is_like_a_helper(name: str, offered: Mapping[str, object]) -> bool:

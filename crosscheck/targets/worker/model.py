@@ -9,11 +9,12 @@ from typing import Any, Callable, Dict, List, NoReturn, Tuple
 
 import numpy as np
 
-from .densities import COUNTED_FAMILIES, LOG_DENSITIES
+from .densities import features_of, is_counted, lags_of, log_densities_of
 
 # For annotating adapters. An option reaches one as plain JSON.
 Tables = Dict[str, Any]
 KnownStates = List[Any]
+Inputs = Any  # None, a (T, C) array beside a sequence, or a list of those beside several
 Prepared = Tuple[Callable[[], object], Callable[[Any], Any]]  # the call that is timed, and how to read its result
 
 LOG_RANGE = -float(np.log(np.finfo(float).tiny))
@@ -26,14 +27,11 @@ class AdapterModel:
 
     def __init__(self, fields: Tables) -> None:
         self.start: np.ndarray = np.array(fields["start"], dtype=float)
-        self.transition: np.ndarray = np.array(fields["transition"], dtype=float)
+        self.transition: Any = _as_attributes("transition", fields["transition"])
         self.end: np.ndarray | None = None if fields.get("end") is None else np.array(fields["end"], dtype=float)
         self.states = list(fields.get("states") or (f"s{k}" for k in range(len(self.start))))
         self._given = fields
-        self.emission = SimpleNamespace()
-        for name, value in fields["emission"].items():
-            is_text = name in ("family", "covariance_type", "symbols")
-            setattr(self.emission, name, value if is_text else np.array(value, dtype=float))
+        self.emission = _as_attributes("emission", fields["emission"])
         if self.emission.family == "categorical":
             unnamed = (f"o{s}" for s in range(self.emission.probs.shape[-1]))
             self.emission.symbols = list(fields["emission"].get("symbols") or unnamed)
@@ -41,7 +39,7 @@ class AdapterModel:
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(
             f"the model has no {name!r}. It has start, transition, end, states, emission, by_label, "
-            "labels(sequence), densities(sequence) and log_densities(sequence)"
+            "labels(sequence), densities(sequence), log_densities(sequence) and matrices(sequence)"
         )
 
     @property
@@ -59,13 +57,24 @@ class AdapterModel:
         """A categorical sequence, spelt with the model's symbols."""
         return [self.emission.symbols[symbol] for symbol in sequence]
 
-    def log_densities(self, sequence: np.ndarray) -> np.ndarray:
-        """The (T, K) table of log P(observation t | state k)."""
+    def matrices(self, sequence: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
+        """(T - 1, K, K): the transition matrix that leads into each step but the first. Given steps are left out."""
+        steps, moves = np.arange(lags_of(self.emission) + 1, len(sequence)), self.transition
+        if not isinstance(moves, SimpleNamespace):
+            return np.tile(moves, (len(steps), 1, 1))
+        if moves.family == "periodic":
+            return moves.matrices[(steps - 1) % len(moves.matrices)]
+        logits = moves.intercepts + np.einsum("ijc,tc->tij", moves.weights, np.asarray(inputs)[steps])
+        going_on = 1 if self.end is None else 1 - self.end[:, None]
+        return np.exp(logits - np.logaddexp.reduce(logits, axis=2, keepdims=True)) * going_on
+
+    def log_densities(self, sequence: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
+        """The (T, K) table of log P(observation t | state k). Given steps are left out."""
         sequence, categorical = np.asanyarray(sequence), self.emission.family == "categorical"
         with np.errstate(all="ignore"), contextlib.suppress(IndexError, ValueError):
-            fits = sequence.min() >= 0 if categorical else sequence.shape[1] == _features(self)
+            fits = sequence.min() >= 0 if categorical else sequence.shape[1] == features_of(self.emission)
             if fits and np.isfinite(sequence).all() and not np.ma.is_masked(sequence):
-                table = LOG_DENSITIES[self.emission.family](self.emission, np.asarray(sequence))
+                table = log_densities_of(self.emission, np.asarray(sequence), inputs)
                 if not np.isnan(table).any() or self._is_edited():
                     return table
         # Neither an answer nor an error from here says anything about the code under test.
@@ -74,10 +83,11 @@ class AdapterModel:
     def _is_edited(self) -> bool:
         """If so, a NaN comes from the code under test, and goes back to it."""
         given = vars(AdapterModel(self._given).emission)
-        return any(np.asarray(getattr(self.emission, n)).tobytes() != np.asarray(given[n]).tobytes() for n in given)
+        tables = [name for name, table in given.items() if isinstance(table, np.ndarray)]
+        return any(np.asarray(getattr(self.emission, name)).tobytes() != given[name].tobytes() for name in tables)
 
-    def densities(self, sequence: np.ndarray) -> np.ndarray:
-        logs = self.log_densities(sequence)
+    def densities(self, sequence: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
+        logs = self.log_densities(sequence, inputs)
         likeliest = logs.max(axis=1)
         if (abs(likeliest[np.isfinite(likeliest)]) > LOG_RANGE).any():
             raise NotImplementedError("model.densities() cannot hold these densities; model.log_densities() can")
@@ -85,12 +95,28 @@ class AdapterModel:
 
     def to_dict(self) -> dict[str, object]:
         """Back to the JSON's shape. An adapter may have replaced any table by a dict keyed by label."""
-        emission = dict(vars(self.emission))
+        emission = _as_fields(self.emission)
         if "symbols" in emission:
             emission["probs"] = listed(emission["probs"], self.states, emission["symbols"])
         fields = {"start": listed(self.start, self.states), "emission": emission, "states": self.states}
-        fields["transition"] = listed(self.transition, self.states, self.states)
+        fields["transition"] = listed(_as_fields(self.transition), self.states, self.states)
         return fields if self.end is None else {**fields, "end": listed(self.end, self.states)}
+
+
+def _as_attributes(name: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return SimpleNamespace(**{key: _as_attributes(key, item) for key, item in value.items() if item is not None})
+    if name == "parts":
+        return [_as_attributes("part", part) for part in value]
+    return value if name in ("family", "covariance_type", "symbols") else np.array(value, dtype=float)
+
+
+def _as_fields(value: Any) -> Any:
+    if not isinstance(value, SimpleNamespace):
+        return value
+    return {
+        name: [*map(_as_fields, item)] if name == "parts" else _as_fields(item) for name, item in vars(value).items()
+    }
 
 
 def keyed(table: np.ndarray, *axes: Sequence[object]) -> Any:
@@ -128,16 +154,11 @@ def as_sequence(values: Sequence[object] | np.ndarray, model: AdapterModel) -> n
         missing = values < 0 if family == "categorical" else np.isnan(values)
     else:
         if family != "categorical":
-            width = max((len(step) for step in values if isinstance(step, list)), default=_features(model))
+            width = max((len(step) for step in values if isinstance(step, list)), default=features_of(model.emission))
             values = [step if isinstance(step, list) else [step] * (width if step is None else 1) for step in values]
         values = np.array(values, dtype=object)
         missing = values == None  # noqa: E711 - element by element
     data = np.where(missing, 0, values).astype(float)
-    if family in COUNTED_FAMILIES and (data % 1 == 0).all():
+    if is_counted(model.emission) and (data % 1 == 0).all():
         data = data.astype(np.int64)
     return np.ma.masked_array(data, missing) if missing.any() else data
-
-
-def _features(model: AdapterModel) -> int:
-    tables = (table for name, table in vars(model.emission).items() if name not in ("weights", "covariances"))
-    return int(next(table for table in tables if isinstance(table, np.ndarray)).shape[-1])

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import traceback
+from collections.abc import Container, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Callable
 
 import numpy as np
@@ -77,12 +79,14 @@ class Session:
         model, self._model = self._model, None
         states, symbols, tables = list(model.states), list(getattr(model.emission, "symbols", ())), _tables(model)
         arguments = {name: as_argument(name, value, model) for name, value in request["arguments"].items()}
-        lent = {name: arguments[name] for name in ("sequence", "sequences", "batch") if name in arguments}
+        options = {name: as_option(name, value, arguments) for name, value in request.get("options", {}).items()}
+        given = {**arguments, **options}
+        lent = {name: given[name] for name in ("sequence", "sequences", "batch", "inputs") if name in given}
         before = {**copy.deepcopy(lent), **self._pristine}
         may_train = "sequences" in arguments or "batch" in arguments  # and so may update the model in place
         lent.update({} if may_train else tables)
 
-        value = getattr(self._adapter, request["operation"])(model, *arguments.values(), **request.get("options", {}))
+        value = getattr(self._adapter, request["operation"])(model, *arguments.values(), **options)
 
         value = as_answer(request["operation"], value, states, symbols, request.get("binary", False))
         modified = [name for name in lent if not _same(lent[name], before[name])]
@@ -92,8 +96,23 @@ class Session:
 
 
 def _tables(model: AdapterModel) -> dict[str, np.ndarray]:
-    tables = {**vars(model), **{f"emission.{name}": table for name, table in vars(model.emission).items()}}
-    return {f"model.{name}": table for name, table in tables.items() if isinstance(table, np.ndarray)}
+    def within(path: str, value: object) -> Iterator[tuple[str, np.ndarray]]:
+        if isinstance(value, np.ndarray):
+            yield path, value
+        for name, item in vars(value).items() if isinstance(value, (AdapterModel, SimpleNamespace)) else ():
+            yield from within(f"{path}.{name}", item)
+            for n, part in enumerate(item if name == "parts" else ()):
+                yield from within(f"{path}.parts[{n}]", part)
+
+    return dict(within("model", model))
+
+
+def as_option(name: str, value: Any, arguments: Container[str]) -> object:
+    if name != "inputs":
+        return value
+    return (
+        [np.array(table, dtype=float) for table in value] if "sequences" in arguments else np.array(value, dtype=float)
+    )
 
 
 def as_argument(name: str, value: Any, model: AdapterModel) -> object:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import inspect
 import re
 import time
 from functools import partial
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .model import AdapterModel, Prepared
+from .model import AdapterModel, Inputs, Prepared
 from .wire import encode
 
 SHORTEST_ROUND = 0.05
@@ -26,10 +27,12 @@ class Stopwatch:
 
     def __init__(self, adapter: object, operation: str, model: AdapterModel, data_file: str) -> None:
         with np.load(data_file) as data:
-            sequences = np.split(data["steps"], np.cumsum(data["lengths"])[:-1])
-        self._operation = operation
-        prepare = getattr(adapter, "prepare", None)
-        prepared: Prepared = (prepare or partial(_plain, adapter))(operation, model, sequences)
+            sequences, inputs = (np.split(data[name], np.cumsum(data["lengths"])[:-1]) for name in ("steps", "inputs"))
+        self._operation, beside = operation, {"inputs": inputs} if inputs[0].size else {}
+        prepare = getattr(adapter, "prepare", None) or partial(_plain, adapter)
+        if beside and "inputs" not in inspect.signature(prepare).parameters:
+            prepare = partial(_plain, adapter)
+        prepared: Prepared = prepare(operation, model, sequences, **beside)
         self._call, self._read = prepared
 
     def first(self) -> dict[str, object]:
@@ -65,13 +68,17 @@ def summarised(operation: str, answer: Any) -> object:
     return encode(answer if operation == "em_step" else [answer[0], answer[-1]])
 
 
-def _plain(adapter: object, operation: str, model: AdapterModel, sequences: list[np.ndarray]) -> Prepared:
+def _plain(
+    adapter: object, operation: str, model: AdapterModel, sequences: list[np.ndarray], inputs: Inputs = None
+) -> Prepared:
     function = getattr(adapter, operation, None)
     if function is None:
         raise NotImplementedError(f"no {operation}()")
     if operation == "em_step":
-        return lambda: function(copy.deepcopy(model), sequences), lambda result: result
-    return lambda: [function(model, sequence) for sequence in sequences], lambda result: result
+        step = partial(function, inputs=inputs) if inputs else function
+        return lambda: step(copy.deepcopy(model), sequences), lambda result: result
+    functions = [partial(function, inputs=table) for table in inputs] if inputs else [function] * len(sequences)
+    return lambda: [each(model, sequence) for each, sequence in zip(functions, sequences)], lambda result: result
 
 
 def _status(field: str) -> int:

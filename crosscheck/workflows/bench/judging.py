@@ -12,8 +12,9 @@ import numpy as np
 import psutil
 
 from crosscheck.execution.record import Timing, Workload
+from crosscheck.spec.emission import Emission
 from crosscheck.spec.families import CATEGORICAL
-from crosscheck.spec.model import Emission, Model
+from crosscheck.spec.model import Model
 
 TARGET = "ownimpl"
 WATCH_INTERVAL = 0.05

@@ -12,22 +12,27 @@ import numpy as np
 from crosscheck.checks.decoding import read_decoding
 from crosscheck.checks.inference.likelihood import tuple_of
 from crosscheck.diagnosis.mistakes.textbook import PLAIN, Textbook, log_sum
+from crosscheck.fixtures.generators.random_models import Inputs
 from crosscheck.judging.expectation import Expectation
 from crosscheck.judging.parameters import expect_model
 from crosscheck.judging.parts import Numbers, Part, Path, score
 from crosscheck.judging.tolerances import Tolerance
 from crosscheck.referee.conditioning import Conditioning
 from crosscheck.referee.rules import Rules
+from crosscheck.spec.families import REGRESSION
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation
+from crosscheck.spec.sequences import in_context
 from crosscheck.spec.tables import Dtype, Json
 from crosscheck.targets.worker.model import AdapterModel
 
 
 class Reference(Textbook):
-    def __init__(self, model: Model, sequences: list[np.ndarray]) -> None:
+    def __init__(self, model: Model, sequences: list[np.ndarray], inputs: Inputs = None) -> None:
+        """With inputs there is one sequence."""
         super().__init__(AdapterModel(model.json))
         self._spec, self._sequences = model, sequences
+        self.inputs = inputs[0] if inputs else None
 
     def arrive(self, before: np.ndarray, moves: np.ndarray, densities: np.ndarray, t: int) -> np.ndarray:
         if not self._is_dense:
@@ -59,10 +64,21 @@ class Reference(Textbook):
         if self.model.emission.family == "categorical":
             return super().new_emission(sequences, occupancies, rules)
         x, weights = np.concatenate(sequences), np.concatenate(occupancies).T
+        if self._spec.family is REGRESSION:
+            return self._least_squares(in_context(self._spec.emission, x, self.inputs), weights)
         matrices = np.array([np.cov(x.T, aweights=column, ddof=0) for column in weights])
         full = self.model.emission.covariance_type == "full"
         means = weights @ x / weights.sum(axis=1, keepdims=True)
         return {"means": means, "covariances": matrices if full else matrices.diagonal(axis1=1, axis2=2)}
+
+    def _least_squares(self, rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+        """Of one feature."""
+        x, design = rows[:, 0], np.column_stack([np.ones(len(rows)), rows[:, 1:]])
+        slopes = np.array([np.linalg.solve(design.T * own @ design, design.T * own @ x) for own in weights])
+        variances = (weights * (x - slopes @ design.T) ** 2).sum(axis=1) / weights.sum(axis=1)
+        parts = [*np.split(slopes, [1, 1 + self._spec.input_count], axis=1), variances]
+        named = zip(("intercepts", "weights", "lag_weights", "covariances"), parts, strict=True)
+        return {name: table.reshape(self._spec.tables[name].shape) for name, table in named if table.size}
 
     def expectation(self, operation: Operation, dtype: Dtype) -> Expectation:
         """Of the stopwatch's answer."""
@@ -94,7 +110,9 @@ class Reference(Textbook):
 
     def _path(self, sequence: np.ndarray, tolerance: Tolerance) -> Part:
         def terms(path: np.ndarray) -> np.ndarray:
-            moves = np.append(self.model.start[path[0]], self.model.transition[path[:-1], path[1:]])
+            steps = () if self._spec.kind == "constant" else (np.arange(len(path) - 1),)
+            matrices = self.matrices(len(path)) if steps else self.model.transition
+            moves = np.append(self.model.start[path[0]], matrices[*steps, path[:-1], path[1:]])
             return np.log(moves) + densities[np.arange(len(path)), path]
 
         def shortfall(path: tuple[int, ...]) -> float:
@@ -107,7 +125,7 @@ class Reference(Textbook):
     @cached_property
     def _is_dense(self) -> bool:
         """Then every state is refilled at every step, and leaving log space for one step loses nothing."""
-        return bool(self.model.transition.min() > 1e-9)
+        return self._spec.kind == "constant" and bool(self.model.transition.min() > 1e-9)
 
     @cached_property
     def _scores(self) -> list[float]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, partial
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -62,9 +63,10 @@ def run_benchmark(
         smoke_test(connections)
         for data, operations in chosen:
             file = Path(folder) / f"{data.name}.npz"
-            np.savez(file, steps=np.concatenate(data.sequences), lengths=data.lengths)
+            inputs = np.concatenate(data.inputs) if data.inputs else np.empty(0)
+            np.savez(file, steps=np.concatenate(data.sequences), lengths=data.lengths, inputs=inputs)
             runners = [c for c in connections if is_named or fnmatchcase(data.name, c.target.benchmark)]
-            reference = Reference(data.model, data.sequences)
+            reference = Reference(data.model, data.sequences, data.inputs)
             for operation in operations:
                 progress(f"{data.name} {operation}", workloads.index(data.workload(operation)), len(workloads))
                 timings += _time_in_turns(runners, data, operation, file, reference, rounds)
@@ -140,18 +142,20 @@ def _time_in_turns(
 def _objection(connection: Connection, data: DataSet, operation: Operation) -> str | None:
     declaration = connection.declaration
     if connection.target.library:  # a shipped adapter's prepare() says for itself what it cannot time
-        declaration = declaration.model_copy(update={"operations": {operation: []}})
+        declaration = declaration.model_copy(update={"operations": {operation: ["inputs"]}})
     placeholders = [[0] * length for length in data.lengths]
     call = Call.of(operation, data.model, placeholders if operation is Operation.EM_STEP else placeholders[0])
-    return objection.message if (objection := declaration.objection(call)) else None
+    return objection.message if (objection := declaration.objection(replace(call, inputs=data.inputs))) else None
 
 
 def _from_outside(connection: Connection, data: DataSet, operation: Operation, action: str) -> Answer:
     """What a worker's stopwatch would reply, for a program that has none."""
     sequences = [sequence.tolist() for sequence in data.sequences]
-    calls = [
-        Call.of(operation, data.model, each) for each in ([sequences] if operation is Operation.EM_STEP else sequences)
-    ]
+    if operation is Operation.EM_STEP:
+        calls = [replace(Call.of(operation, data.model, sequences), inputs=data.inputs)]
+    else:
+        pairs = zip_longest(sequences, data.inputs or ())
+        calls = [replace(Call.of(operation, data.model, steps), inputs=table) for steps, table in pairs]
     started = time.perf_counter()
     answers = [connection.ask(call, TIME_LIMIT) for call in calls if action != "warm_up"]
     seconds = time.perf_counter() - started

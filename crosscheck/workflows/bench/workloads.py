@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from crosscheck.execution.record import Workload
-from crosscheck.fixtures.generators.random_models import Dice
+from crosscheck.fixtures.generators.extensions import Extension, Logistic, Slopes
+from crosscheck.fixtures.generators.random_models import Dice, Inputs
 from crosscheck.spec.families import CATEGORICAL, GAUSSIAN, GAUSSIAN_MIXTURE
 from crosscheck.spec.family import CovarianceType, FamilySpec
 from crosscheck.spec.model import Model
@@ -29,12 +30,15 @@ class DataSet:
     left_to_right: bool = False
     operations: tuple[Operation, ...] = TIMED
     kind: CovarianceType = "diag"
+    extension: Extension | None = None  # around one feature, which is all that statsmodels takes
 
     @cached_property
     def model(self) -> Model:
-        model = Dice(self.name).model(
-            self.family, self.states, WIDTHS[self.family], stay=1.0, kind=self.kind, components=3
-        )
+        dice, width = Dice(self.name), 1 if self.extension else WIDTHS[self.family]
+        model = dice.model(self.family, self.states, width, stay=1.0, kind=self.kind, components=3)
+        if self.extension:  # statsmodels is quickest with a start that two transitions lead to
+            model = model.with_tables(start=model.start @ model.transition @ model.transition)
+            model = self.extension.around(dice, model)
         if self.left_to_right:
             moves = 0.92 * np.eye(self.states) + 0.08 * np.eye(self.states, k=1)
             moves[-1, -1] = 1
@@ -42,9 +46,15 @@ class DataSet:
         return model
 
     @cached_property
+    def inputs(self) -> Inputs:
+        return Dice(f"{self.name} inputs").inputs(self.model, self.lengths)
+
+    @cached_property
     def sequences(self) -> list[np.ndarray]:
         """Drawn from the model. A mixture's are drawn around its first components."""
         dice, emission = Dice(f"{self.name} data"), self.model.tables
+        if self.extension:
+            return [*map(np.array, dice.sequences(self.model, self.lengths, self.inputs))]
         path = np.concatenate([dice.path(self.model, length) for length in self.lengths])
         if self.family.is_categorical:
             bounds = np.cumsum(emission["probs"], axis=1)[path, :-1]
@@ -59,7 +69,7 @@ class DataSet:
             id=f"{self.name}:{operation}",
             name=self.name,
             operation=operation.value,
-            family=self.family.name,
+            family=self.model.family.name,
             states=self.states,
             sequences=len(self.lengths),
             steps=sum(self.lengths),
@@ -81,4 +91,9 @@ def data_sets() -> Iterator[DataSet]:
     yield DataSet("full-covariance", GAUSSIAN, 8, [200] * 200, kind="full")
     # No EM step: hmmlearn's always runs k-means first, which would be timed with it.
     yield DataSet("mixture", GAUSSIAN_MIXTURE, 8, [200] * 200, operations=TIMED[:3])
+    series = partial(DataSet, family=GAUSSIAN, states=3, lengths=[50_000])
+    yield series("one-series-regression", extension=Slopes(inputs=3, lags=0))
+    yield series("one-series-lags", extension=Slopes(inputs=0, lags=4))
+    # No EM step: neither peer has one for logistic transitions.
+    yield series("one-series-logistic", extension=Logistic(), operations=TIMED[:3])
     yield DataSet("tiny", CATEGORICAL, 3, [40])

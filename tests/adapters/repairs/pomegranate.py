@@ -47,13 +47,24 @@ def score_with_ends(hmm, batches, ends):
     return sum(other.log_probability(batch).sum() for batch in batches)
 
 
+def weigh_by_distance(kind):
+    """The usual EM step for a t distribution, in the form that divides by the sum of the new weights."""
+    summarize = kind.summarize
+
+    def call(node, X, sample_weight=None):
+        nearness = (node.dofs + 1) / (node.dofs + (X - node.means) ** 2 / node.covs)
+        return summarize(node, X, nearness * sample_weight.reshape(len(X), -1))
+
+    kind.summarize = call
+
+
 def is_frozen(tensor):
     return getattr(tensor, "frozen", False)
 
 
 DENSE, SPARSE = "hmm/dense_hmm.py", "hmm/sparse_hmm.py"
 NORMAL, GAMMA = "distributions/normal.py", "distributions/gamma.py"
-LOGNORMAL = "distributions/lognormal.py"
+LOGNORMAL, STUDENT_T = "distributions/lognormal.py", "distributions/student_t.py"
 NEW_COVS, NEW_MEANS = "_update_parameter(self.covs", "_update_parameter(self.means"
 REPAIRS = {
     "log-tables-lose-digits": [
@@ -65,6 +76,10 @@ REPAIRS = {
         (file, "distributions.Normal(self.means, self.covs)", "distributions.Normal(self.means, self.covs.sqrt())")
         for file in (NORMAL, LOGNORMAL)
     ],
+    "student-t-sample-arguments": [
+        (STUDENT_T, "StudentT(self.means, self.covs)", "StudentT(self.dofs, self.means, self.covs.sqrt())")
+    ],
+    "student-t-fitted-as-normal": [(STUDENT_T, "", "mend.weigh_by_distance(StudentT)")],
     "jacobian-missing": [
         (LOGNORMAL, "super().log_probability(x_log)", "super().log_probability(x_log) - x_log.sum(-1)")
     ],
