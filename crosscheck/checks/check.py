@@ -93,8 +93,8 @@ def on_request(fixture: Fixture) -> bool:
     return False
 
 
-def with_option(name: str) -> Callable[[Fixture], bool]:
-    return lambda fixture: name in fixture.options
+def with_option(*names: str) -> Callable[[Fixture], bool]:
+    return lambda fixture: any(name in fixture.options for name in names)
 
 
 @dataclass(frozen=True)

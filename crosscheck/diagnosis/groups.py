@@ -14,6 +14,7 @@ from crosscheck.diagnosis.repair.faults import Fault
 from crosscheck.diagnosis.repair.source import Patch
 from crosscheck.execution.record import Result, Stale
 from crosscheck.execution.trial import Trial
+from crosscheck.judging.parameters import searched_parts
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation, Returns
 from crosscheck.targets.connection import Connection

@@ -14,7 +14,7 @@ from crosscheck.spec.families import FAMILIES
 from crosscheck.spec.family import COUNTS, FamilySpec, Role
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.operations import Operation
-from crosscheck.spec.options import KEYWORDS
+from crosscheck.spec.options import FLOORS, KEYWORDS
 from crosscheck.targets.protocol import Answer, Call, Declaration, Gap
 
 LARGE_WORK = 1_000  # steps times states squared
@@ -136,7 +136,7 @@ def untried(declaration: Declaration, trials: Sequence[Trial], present: Containe
 def _families(declaration: Declaration, operation: str, option: str) -> list[FamilySpec]:
     limits = (declaration.operation_limits.get(name) for name in (operation, option))
     allowed = [each.families for each in limits if each and each.families is not None]
-    if option == "variance_floor":
+    if option in FLOORS:
         allowed.append([family for family in FAMILIES.values() if family.covariance_types])
     return [family for family in declaration.families if all(family in families for families in allowed)]
 

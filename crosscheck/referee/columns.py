@@ -50,6 +50,9 @@ class Column:
     def __sub__(self, other: "Operand") -> "Column":
         return self + -Column.of(other)
 
+    def __rsub__(self, other: arb) -> "Column":
+        return -self + other
+
     def __mul__(self, other: "Operand") -> "Column":
         if isinstance(other, Weights | Positive):
             return NotImplemented

@@ -98,4 +98,5 @@ def rules_of(fixture: Fixture) -> Rules:
         if concentration is not None and (is_chain(path) or path == "probs")
     }
     mean, mean_weight, scatter, scatter_weight = (balls(priors.get(name, 0)) for name in GAUSSIAN_PRIORS)
-    return Rules(frozen, pseudocounts, mean, mean_weight, scatter, scatter_weight, options.get("variance_floor", 0.0))
+    floor = options.get("feature_floors") or options.get("variance_floor", 0.0)
+    return Rules(frozen, pseudocounts, mean, mean_weight, scatter, scatter_weight, floor)

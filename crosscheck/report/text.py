@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from crosscheck.execution.record import Finding, Result, Run, SavedFixture, TargetRecord
+from crosscheck.spec.paths import tables_in
 
 LONGEST_TABLE = 150
 # Control characters, which could move a terminal's cursor or break XML, and halves of surrogate pairs.
@@ -49,17 +50,14 @@ def describe_input(fixture: SavedFixture) -> str:
     if "model" not in fixture:
         return "your own data, which is too large to repeat here"
     model, sequences = fixture["model"], fixture["sequences"]
-    emission = {("emission" if name == "probs" else name): table for name, table in model["emission"].items()}
-    tables = {**model, **emission}
-    phrases = [
-        f"{name} {shown(table)}"
-        for name, table in tables.items()
-        if isinstance(table, list) and name not in ("states", "symbols")
-    ]
+    tables = {("emission" if name == "probs" else name): table for name, table in tables_in(model).items()}
+    phrases = [f"{name} {shown(table)}" for name, table in tables.items() if isinstance(table, list)]
     if len(sequences) == 1:
         phrases.append(f"sequence {shown(sequences[0], 'step')}")
     elif sequences:
         phrases.append(f"sequences {shown(sequences, 'sequence')}")
+    if inputs := fixture.get("inputs"):
+        phrases.append(f"inputs {shown(inputs[0]) if len(inputs) == 1 else shown(inputs, 'table')}")
     return ", ".join(
         [*phrases, *(f"{name} {value!s:.{LONGEST_TABLE}}" for name, value in fixture.get("options", {}).items())]
     )

@@ -20,7 +20,8 @@ class Options(TypedDict, total=False):
     known_states: list[list[KnownState]]
     priors: dict[str, GivenTable]
     frozen: list[str]
-    variance_floor: PositiveFloat | list[NonNegativeFloat]
+    variance_floor: PositiveFloat
+    feature_floors: list[NonNegativeFloat]  # a variance floor for each feature
     paths: list[list[int]]
     pseudocount: NonNegativeFloat
     prior: dict[str, GivenTable]
@@ -32,8 +33,9 @@ class Options(TypedDict, total=False):
     chains: list[list[int]]
 
 
+FLOORS = ("variance_floor", "feature_floors")
 # Those that `em_step` takes as keywords. The others are an operation's arguments.
-KEYWORDS = ("weights", "priors", "frozen", "variance_floor", "known_states")
+KEYWORDS = ("weights", "priors", "frozen", *FLOORS, "known_states")
 
 
 def checked_options(given: Mapping[str, object], model: Model, sequences: Sequence[Steps]) -> Options:
@@ -89,10 +91,10 @@ def _check_em_step(options: Options, model: Model, sequences: Sequence[Steps]) -
             raise ValueError(f"frozen has {name!r}, but this model's parameters are {names}.")
         if len(set(map(is_chain, found))) > 1:
             raise ValueError(f"frozen has {name!r}, which could be in the transition or the emission: say which.")
-    if "variance_floor" in options and not model.family.covariance_types:
-        raise ValueError(f"variance_floor does not apply to {model.family.name} emissions.")
-    if np.shape(options.get("variance_floor", 0)) not in ((), (model.emission.width,)):
-        raise ValueError(f"variance_floor must be one number, or one for each of the {model.emission.width} features.")
+    if (floors := [name for name in FLOORS if name in options]) and not model.family.covariance_types:
+        raise ValueError(f"{floors[0]} does not apply to {model.family.name} emissions.")
+    if "feature_floors" in options and (len(options["feature_floors"]), len(floors)) != (model.emission.width, 1):
+        raise ValueError(f"feature_floors takes the place of variance_floor, and has {model.emission.width} number(s).")
     of_chain = ["start"] if model.kind == "logistic" else ["start", "transition"]
     priors = checked_fields("priors", options.get("priors", {}), (), (*of_chain, *model.family.priors))
     if ("mean" in priors) != ("mean_weight" in priors):

@@ -18,7 +18,7 @@ from crosscheck.fixtures.generators.variants import Variant
 from crosscheck.targets.connection import Connection
 from crosscheck.targets.target import adapter_target
 from crosscheck.workflows.run import Suite
-from tests.mutation.mutants import Mutant, unchanged
+from tests.mutation.mutants import Mutant, group_of, unchanged
 from tests.mutation.probes import Recipe, answer, differ, probe, recipes_for
 
 Fate = Literal["caught", "survived", "no change"]
@@ -55,7 +55,9 @@ def changed_on(mutant: Mutant) -> Recipe | None:
 @cache
 def _right_answer(file: Path, variant: Variant, operation: str, recipe: Recipe) -> dict[str, np.ndarray] | None:
     """None where the unchanged code has no answer either."""
-    tables = answer(unchanged(file), operation, probe(variant, recipe))
+    if not (given := probe(variant, recipe)):
+        return None
+    tables = answer(unchanged(file), operation, given)
     return tables if all(np.isfinite(table).all() for table in tables.values()) else None
 
 
@@ -76,7 +78,7 @@ def passes(adapter: object, trial: Trial) -> bool:
 
 def _trials(connection: Connection) -> Iterator[Trial]:
     declared, checks = connection.declaration, suite().checks
-    cases = [case for case in suite().cases if case.fixture.family in declared.families]
+    cases = [case for case in suite().cases if not declared.lacks(case.fixture.model)]
     deciding = sorted((case for case in cases if case.fixture.tier != "extreme"), key=lambda c: c.fixture.shape.steps)
     for case in deciding:
         yield from (trial for trial in plan(connection, [case], checks) if trial.is_offered)
@@ -92,12 +94,12 @@ def share_caught(fates: Iterable[Fate]) -> float:
 def summary(fates: dict[Mutant, Fate]) -> str:
     """The table of counts, and the survivors."""
     groups: dict[str, list[Fate]] = {}
-    for heading in (lambda m: m.fault.kind, lambda m: m.variant.family.name, lambda m: m.operation, lambda _: "all"):
+    for heading in (lambda m: m.fault.kind, lambda m: group_of(m.variant), lambda m: m.operation, lambda _: "all"):
         for mutant in sorted(fates, key=heading):
             groups.setdefault(heading(mutant), []).append(fates[mutant])
-    lines = [f"{'':16}{'mutants':>10}{'no change':>11}{'caught':>8}{'survived':>10}{'share':>8}"]
+    lines = [f"{'':18}{'mutants':>10}{'no change':>11}{'caught':>8}{'survived':>10}{'share':>8}"]
     lines += [
-        f"{name:16}{len(own):10}{own.count('no change'):11}{own.count('caught'):8}{own.count('survived'):10}"
+        f"{name:18}{len(own):10}{own.count('no change'):11}{own.count('caught'):8}{own.count('survived'):10}"
         f"{share_caught(own):8.1%}"
         for name, own in groups.items()
     ]

@@ -18,7 +18,13 @@ from tests.mutation.probes import DIMENSIONS, OPERATIONS, answer, tracer
 
 SEED = 0
 HERE = Path(__file__).parent
-PLAIN = (HERE.parent / "implementations" / "every_family.py", HERE / "styles" / "rescaled.py")
+FIRST = tuple(v for v in VARIANTS if not v.extension and (v.family.has_closed_form or v.family.name == "gamma"))
+# Each implementation, with the variants that its mutants are for.
+PLAIN = {
+    HERE.parent / "implementations" / "every_family.py": FIRST,
+    HERE / "styles" / "rescaled.py": FIRST,
+    HERE.parent / "implementations" / "covariates.py": tuple(each for each in VARIANTS if each not in FIRST),
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,9 @@ class Mutant:
 
     def _offering(self, code: SimpleNamespace) -> SimpleNamespace:
         function = {self.operation: getattr(code, self.operation)}
-        return SimpleNamespace(FAMILIES=[self.variant.family.name], PACKAGES=["numpy"], **function)
+        model = self.variant.example
+        families = [node.family.name for node in model.emission.nodes.values()]
+        return SimpleNamespace(FAMILIES=families, TRANSITIONS=[model.kind], PACKAGES=["numpy"], **function)
 
     def __str__(self) -> str:
         node = _sites(ast.parse(self.file.read_text()))[self.site]
@@ -56,12 +64,17 @@ def unchanged(file: Path) -> SimpleNamespace:
     return _planted(file, set(), lambda _, value: value)
 
 
+def group_of(variant: Variant) -> str:
+    """The family, or the kind of transitions where they change."""
+    return variant.example.family.name if variant.example.kind == "constant" else variant.example.kind
+
+
 def _mutants_of(file: Path, dice: random.Random) -> Iterator[Mutant]:
     for site, uses in sorted(_trace(file).items()):
         options = [(use, faults) for use, values in uses.items() if (faults := [*faults_for(values, DIMENSIONS)])]
         if options:
-            family = dice.choice(sorted({variant.family.name for (variant, _), _ in options}))
-            use, faults = dice.choice([(use, faults) for use, faults in options if use[0].family.name == family])
+            group = dice.choice(sorted({group_of(variant) for (variant, _), _ in options}))
+            use, faults = dice.choice([(use, faults) for use, faults in options if group_of(use[0]) == group])
             kind = dice.choice(sorted({fault.kind for fault in faults}))
             yield Mutant(file, site, dice.choice([fault for fault in faults if fault.kind == kind]), *use)
 
@@ -76,9 +89,18 @@ def _trace(file: Path) -> dict[int, dict[tuple[Variant, str], list[Any]]]:
 
     seen: dict[int, dict[tuple[Variant, str], list[Any]]] = defaultdict(lambda: defaultdict(list))
     code = _planted(file, set(range(len(_sites(ast.parse(file.read_text()))))), note)
-    for use in ((variant, operation) for variant in VARIANTS for operation in OPERATIONS):
-        answer(code, use[1], tracer(use[0]))
+    for use in ((variant, operation) for variant in PLAIN[file] for operation in OPERATIONS):
+        if use[1] != "em_step" or use[0] in FIRST or has_closed_form(use[0]):
+            answer(code, use[1], tracer(use[0]))
     return seen
+
+
+def has_closed_form(variant: Variant) -> bool:
+    """Any other step is judged by its objective, so a small fault in it is a partial step."""
+    nodes = variant.example.emission.nodes.values()
+    return variant.example.kind != "logistic" and all(
+        node.family.has_closed_form and node.family.holds != "base" for node in nodes
+    )
 
 
 def _sites(tree: ast.Module) -> list[ast.expr]:
@@ -98,7 +120,7 @@ def _sites(tree: ast.Module) -> list[ast.expr]:
                 pass
             case ast.Call(args=[value, *_]) if not isinstance(value, ast.Starred):
                 found.append(value)
-            case ast.Attribute(value=ast.Name(id="model" | "e"), ctx=ast.Load()):
+            case ast.Attribute(value=ast.Name(id="model" | "e" | "moves"), ctx=ast.Load()):
                 found.append(node)
     return [node for node in dict.fromkeys(found) if node]
 

@@ -8,15 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosscheck.fixtures.generators.random_models import Dice
 from crosscheck.fixtures.generators.variants import Variant
 from crosscheck.spec.model import Model
-from crosscheck.targets.worker.model import AdapterModel
+from crosscheck.spec.paths import tables_in
+from crosscheck.targets.worker.model import AdapterModel, as_sequence
+from crosscheck.targets.worker.wire import encode
 from tests.mutation.faults import REACH
 
 OPERATIONS = ("log_likelihood", "posteriors", "viterbi", "em_step")
 # A change counts from here: absolute in a probability, and otherwise relative.
 ROUNDING = 1e-9
-PROBABILITIES = ("posteriors", "start", "transition", "probs", "weights")
+PROBABILITIES = ("posteriors", "start", "transition", "matrices", "probs", "weights")
+SIGNED = ("means", "covariances", "intercepts", "slopes", "lag_weights")
 # The tracer's sizes all differ, so that the length of an axis tells what it runs over.
 DIMENSIONS = {3: "states", 5: "features", 7: "sequences", 11: "symbols", 16: "steps", 17: "steps", 7 * 17: "steps"}
 
@@ -28,18 +32,19 @@ class Recipe(NamedTuple):
     sequences: int = 2
     steps: int = 40
     unit: float = 1  # of the data, or the size of counts
-    shape: float = 1  # of a gamma
+    shape: float = 1  # of a gamma; or degrees of freedom, a size or a concentration
     rare_move: float | None = None
     rare_outcome: float | None = None  # the chance or density of some observations
 
     def rounding(self, variant: Variant) -> float:
         """Large counts or shapes make a log density a small difference, and a long sum is rounded at every step."""
-        return max(ROUNDING, 1e-13 * (self.unit if variant.is_discrete else self.shape), 1e-15 * self.steps**2)
+        return max(ROUNDING, 1e-13 * max(self.unit if variant.is_discrete else 1, self.shape), 1e-15 * self.steps**2)
 
 
 class Probe(NamedTuple):
     model: Model
     sequences: list[np.ndarray]
+    inputs: list[np.ndarray] | None = None
 
 
 CHANCES = (1e-4, 1e-8, 1e-14, 1e-25, 1e-60, 1e-150, 1e-250, 1e-303)
@@ -69,15 +74,30 @@ def tracer(variant: Variant) -> Probe:
 def recipes_for(variant: Variant, operation: str) -> Iterator[Recipe]:
     """Without those that vary what this family or operation does not have."""
     idle = ["features", "unit"] if variant.family.name == "categorical" else ["symbols"]
-    idle += ["unit"] * (variant.family.name == "bernoulli") + ["shape"] * (variant.family.name != "gamma")
+    idle += ["unit"] * (variant.family.name in ("bernoulli", "von_mises")) + ["shape"] * variant.family.has_closed_form
     for recipe in RECIPES:
+        if variant.example.lags and recipe.features == REACH["features"]:
+            recipe = recipe._replace(features=13, steps=100)  # the promised reach with lags
         is_batch = recipe.sequences == REACH["sequences"]
         if all(getattr(recipe, name) == getattr(Recipe(), name) for name in idle):
             yield from [recipe] * (operation == "em_step" or not is_batch)
 
 
 @cache
-def probe(variant: Variant, recipe: Recipe) -> Probe:
+def probe(variant: Variant, recipe: Recipe) -> Probe | None:
+    """None where the variant has no such model."""
+    plain = _plain_probe(variant._replace(extension=None), recipe)
+    if not variant.extension:
+        return plain
+    spec = Model(encode(plain.model.to_dict()))
+    if not (made := variant.carried(Dice(f"{variant.name} {recipe}"), spec, [x.tolist() for x in plain.sequences])):
+        return None
+    model = AdapterModel(made.model.json)
+    return Probe(model, [as_sequence(x, model) for x in made.sequences], made.inputs and [*map(np.array, made.inputs)])
+
+
+@cache
+def _plain_probe(variant: Variant, recipe: Recipe) -> Probe:
     rng = np.random.default_rng(zlib.crc32(f"{variant.name} {recipe}".encode()))
     states = recipe.states
     chain = rng.dirichlet(np.full(states, 2), states + 1) + np.eye(states + 1, states)
@@ -113,6 +133,8 @@ def _emission(rng: np.random.Generator, variant: Variant, recipe: Recipe, path: 
         return {"log_means": normal["means"] + np.log(unit), "log_variances": normal["covariances"]}, np.exp(
             logs
         ) * unit
+    if family in SHAPED:
+        return SHAPED[family](rng, recipe, path, is_rare * nats)
     # Large counts are precise, so states must lie close for any doubt to remain.
     spread = 1 / np.sqrt(max(unit if variant.is_discrete else recipe.shape, 1) * max(recipe.features / 10, 1))
     table = rng.uniform(0.5, 3, size[1]) * np.exp(rng.uniform(-1, 1, size) * spread)
@@ -165,29 +187,60 @@ def _normals(
     return emission, data * recipe.unit
 
 
+def _students(rng: np.random.Generator, recipe: Recipe, path: np.ndarray, nats: np.ndarray) -> tuple[Any, np.ndarray]:
+    """`nats` says by about how much each step is less likely than an ordinary one."""
+    size, spread = (recipe.states, recipe.features), 1 / np.sqrt(max(recipe.features / 10, 1))
+    dofs = 4 * np.exp(rng.uniform(-0.5, 0.5, size) * spread) * recipe.shape
+    locations, scales = rng.normal(0, 1.5 * spread, size), np.exp(rng.uniform(-0.4, 0.4, size) * spread)
+    data = locations[path] + rng.standard_t(5, (len(path), size[1]))
+    data[:, 0] += np.expm1(nats / 7)
+    return {"dofs": dofs, "locations": locations * recipe.unit, "scales": scales * recipe.unit}, data * recipe.unit
+
+
+def _counts(rng: np.random.Generator, recipe: Recipe, path: np.ndarray, nats: np.ndarray) -> tuple[Any, np.ndarray]:
+    size, spread = (recipe.states, recipe.features), 1 / np.sqrt(max(recipe.features / 10, 1))
+    means, sizes = (3 * np.exp(rng.uniform(-1, 1, size) * spread) * each for each in (recipe.unit, recipe.shape))
+    data = rng.poisson(rng.gamma(np.maximum(sizes, 0.1), means / np.maximum(sizes, 0.1))[path])
+    data[:, 0] += nats.astype(int)
+    return {"means": means, "sizes": sizes}, data
+
+
+def _angles(rng: np.random.Generator, recipe: Recipe, path: np.ndarray, nats: np.ndarray) -> tuple[Any, np.ndarray]:
+    size, sharpness = (recipe.states, recipe.features), max(recipe.shape, 1, nats.max() / 4)
+    spread = 1 / np.sqrt(max(recipe.features / 10, 1) * sharpness)
+    directions = rng.uniform(-3, 3, size[1]) + rng.normal(0, spread, size)
+    concentrations = 2 * np.exp(rng.uniform(-0.3, 0.3, size) * spread) * sharpness * min(recipe.shape, 1)
+    data = rng.vonmises(directions[path], concentrations[path])
+    data[:, 0] += np.pi * (nats > 0)
+    return {"directions": directions, "concentrations": concentrations}, data
+
+
+SHAPED = {"student_t": _students, "negative_binomial": _counts, "von_mises": _angles}
+
+
 def _rows(table: np.ndarray) -> np.ndarray:
     return table / table.sum(axis=-1, keepdims=True)
 
 
 def answer(code: Any, operation: str, probe: Probe) -> dict[str, np.ndarray]:
     """The numbers that the code gives, by name."""
-    fields = probe.model.to_dict()
+    fields, data = probe.model.to_dict(), [probe.sequences, probe.inputs] if probe.inputs else [probe.sequences]
     model, function = AdapterModel(copy.deepcopy(fields)), getattr(code, operation)
     if operation == "em_step":
-        trained = function(model, probe.sequences)
-        tables = {**vars(trained), **vars(trained.emission)}
-        return {name: table for name, table in tables.items() if isinstance(table, np.ndarray)}
-    answers = [function(model, sequence) for sequence in probe.sequences]
+        trained = function(model, *data)
+        return {path: np.asarray(table) for path, table in tables_in(trained.to_dict()).items()}
+    answers = [function(model, *each) for each in zip(*data, strict=True)]
     if isinstance(answers[0], tuple):
         return dict(zip((operation, "score"), map(np.array, zip(*answers, strict=True)), strict=True))
     return {operation: np.array(answers)}
 
 
 def differ(right: dict[str, np.ndarray], other: dict[str, np.ndarray], rounding: float) -> bool:
-    for name, table in right.items():
-        if table.shape != other[name].shape:
+    for path, table in right.items():
+        if table.shape != other[path].shape:
             return True
-        unit = 1 if name in PROBABILITIES else abs(table).max() if name in ("means", "covariances") else abs(table)
-        if not ((table == other[name]) | (abs(table - other[name]) <= rounding * unit)).all():
+        name = "slopes" if path == "weights" and "intercepts" in right else path.rpartition(".")[2]
+        unit = 1 if name in PROBABILITIES else abs(table).max() if name in SIGNED else abs(table)
+        if not ((table == other[path]) | (abs(table - other[path]) <= rounding * unit)).all():
             return True
     return False

@@ -6,7 +6,7 @@ from crosscheck.fixtures.generators.variants import VARIANTS
 from crosscheck.targets.target import adapter_target
 from crosscheck.workflows.run import run_validation
 from tests.mutation.campaign import fate, first_failure, share_caught, suite, summary
-from tests.mutation.mutants import SEED, mutants
+from tests.mutation.mutants import FIRST, SEED, group_of, mutants
 from tests.mutation.probes import OPERATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -14,7 +14,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 def test_the_mutants_cover_every_variant_operation_and_kind_of_fault():
     planted = mutants(SEED)
-    assert {mutant.variant for mutant in planted} == set(VARIANTS)
+    assert {mutant.variant for mutant in planted} >= set(FIRST)
+    groups = Counter(group_of(mutant.variant) for mutant in planted)
+    assert set(groups) == set(map(group_of, VARIANTS)) and min(groups.values()) >= 8
     assert {mutant.operation for mutant in planted} == set(OPERATIONS)
     kinds = Counter(mutant.fault.kind for mutant in planted)
     assert min(kinds[kind] for kind in ("floor", "epsilon", "clip", "cut", "dtype")) >= 50

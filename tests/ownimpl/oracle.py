@@ -3,7 +3,9 @@
 from itertools import pairwise, product
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
+
+from crosscheck.spec.paths import tables_in
 
 
 def assert_close(found, expected, rtol=1e-11, atol=1e-14):
@@ -13,10 +15,8 @@ def assert_close(found, expected, rtol=1e-11, atol=1e-14):
 
 
 def numeric_fields(fields):
-    """Each array of a model's JSON form, by name."""
-    flat = {**fields, **fields["emission"]}
-    skipped = ("emission", "family", "covariance_type", "states", "symbols", "trials")
-    return {name: np.array(value) for name, value in flat.items() if name not in skipped}
+    """Each array of a model's JSON form, by path."""
+    return {path: np.array(value) for path, value in tables_in(fields).items() if path != "trials"}
 
 
 def assert_same_model(found, expected, **tolerances):
@@ -42,38 +42,92 @@ def component_densities(e, state, x):
     )
 
 
-DENSITIES = {
-    "categorical": lambda e, k, x: e["probs"][k][int(x[0])],
-    "multinomial": lambda e, k, x: stats.multinomial.pmf(x, x.sum(), e["probs"][k]) if x.sum() else 1.0,
-    "gaussian": lambda e, k, x: normal_density(x, e["means"][k], e["covariances"], e["covariance_type"], (k,)),
-    "gaussian_mixture": lambda e, k, x: component_densities(e, k, x).sum(),
-    "poisson": lambda e, k, x: np.nanprod(stats.poisson.pmf(x, e["rates"][k])),
-    "bernoulli": lambda e, k, x: np.nanprod(stats.bernoulli.pmf(x, e["probs"][k])),
-    "exponential": lambda e, k, x: np.nanprod(stats.expon.pdf(x, scale=1 / np.array(e["rates"][k]))),
-    "lognormal": lambda e, k, x: np.nanprod(
-        stats.lognorm.pdf(x, np.sqrt(e["log_variances"][k]), scale=np.exp(e["log_means"][k]))
-    ),
-    "gamma": lambda e, k, x: np.nanprod(stats.gamma.pdf(x, e["shapes"][k], scale=1 / np.array(e["rates"][k]))),
-}
+def by_feature(e, k):
+    """One state's distribution, for the families whose features are independent."""
+    p = {name: np.array(value)[k] for name, value in e.items() if isinstance(value, list)}
+    return {
+        "gaussian": lambda: stats.norm(p["means"], np.sqrt(p["covariances"])),
+        "poisson": lambda: stats.poisson(p["rates"]),
+        "bernoulli": lambda: stats.bernoulli(p["probs"]),
+        "exponential": lambda: stats.expon(scale=1 / p["rates"]),
+        "lognormal": lambda: stats.lognorm(np.sqrt(p["log_variances"]), scale=np.exp(p["log_means"])),
+        "gamma": lambda: stats.gamma(p["shapes"], scale=1 / p["rates"]),
+        "student_t": lambda: stats.t(p["dofs"], p["locations"], p["scales"]),
+        "negative_binomial": lambda: stats.nbinom(p["sizes"], p["sizes"] / (p["sizes"] + p["means"])),
+        "von_mises": lambda: stats.vonmises(p["concentrations"], p["directions"]),
+    }[e["family"]]()
 
 
-def densities(fields, sequence):
-    emission, states = fields["emission"], range(len(fields["start"]))
-    rows = [np.array(step, dtype=float, ndmin=1) for step in sequence]
-    density = DENSITIES[emission["family"]]
-    return np.array([[1.0 if np.isnan(x).all() else density(emission, k, x) for k in states] for x in rows])
+def feature_densities(e, k, x):
+    if e["family"] != "zero_inflated":
+        own = by_feature(e, k)
+        return own.pmf(x) if hasattr(own.dist, "pmf") else own.pdf(x)
+    zero, is_count = np.array(e["zero_probs"][k]), hasattr(by_feature(e["base"], k).dist, "pmf")
+    others = (1 - zero) * feature_densities(e["base"], k, x)
+    return np.where(x == 0, zero + (others if is_count else 0), others)
+
+
+def lags_of(e):
+    return len(e["lag_weights"][0]) if "lag_weights" in e else max(map(lags_of, e.get("parts", ())), default=0)
+
+
+def columns_of(e):
+    if e["family"] in ("categorical", "product"):
+        return sum(map(columns_of, e["parts"])) if "parts" in e else 1
+    name = next(name for name in ("means", *e) if isinstance(e.get(name), list))
+    return np.shape(e[name])[-1]
+
+
+def density(e, k, rows, inputs=None):
+    """Of the last row, which has these inputs."""
+    x, family = rows[-1], e["family"]
+    if np.isnan(x).all():
+        return 1.0
+    if family == "product":
+        columns = np.split(rows, np.cumsum([*map(columns_of, e["parts"])])[:-1], axis=1)
+        return np.prod([density(part, k, own, inputs) for part, own in zip(e["parts"], columns, strict=True)])
+    if family == "regression":
+        mean = e["intercepts"][k] + (np.dot(e["weights"][k], inputs) if "weights" in e else np.zeros(len(x)))
+        mean += sum(np.dot(e["lag_weights"][k][lag], rows[-2 - lag]) for lag in range(lags_of(e)))
+        return normal_density(x, mean, e["covariances"], e["covariance_type"], (k,))
+    if family == "gaussian":
+        return normal_density(x, e["means"][k], e["covariances"], e["covariance_type"], (k,))
+    if family == "gaussian_mixture":
+        return component_densities(e, k, x).sum()
+    if family == "categorical":
+        return e["probs"][k][int(x[0])]
+    if family == "multinomial":
+        return stats.multinomial.pmf(x, x.sum(), e["probs"][k]) if x.sum() else 1.0
+    return np.nanprod(feature_densities(e, k, x))
+
+
+def densities(fields, sequence, inputs=None):
+    e, states, rows = fields["emission"], range(len(fields["start"])), stacked([sequence])
+    inputs = [None] * len(rows) if inputs is None else inputs
+    return np.array([[density(e, k, rows[: t + 1], inputs[t]) for k in states] for t in range(lags_of(e), len(rows))])
+
+
+def matrix_into(fields, step, inputs=None):
+    moves = fields["transition"]
+    if not isinstance(moves, dict):
+        return np.array(moves)
+    if moves["family"] == "periodic":
+        return np.array(moves["matrices"][(step - 1) % len(moves["matrices"])])
+    going_on = 1 - np.reshape(fields.get("end", 0), (-1, 1))
+    return special.softmax(moves["intercepts"] + np.dot(moves["weights"], inputs[step]), axis=1) * going_on
 
 
 class Enumeration:
     """Every path of one sequence, with its joint probability."""
 
-    def __init__(self, fields, sequence, allowed=1.0, table=None, ended=True):
-        table = (densities(fields, sequence) if table is None else table) * allowed
+    def __init__(self, fields, sequence, allowed=1.0, table=None, ended=True, inputs=None):
+        table = (densities(fields, sequence, inputs) if table is None else table) * allowed
         self.length, self.size = table.shape
+        moves = [matrix_into(fields, lags_of(fields.get("emission", {})) + t, inputs) for t in range(1, self.length)]
         end = fields["end"] if ended and "end" in fields else np.ones(self.size)
         self.joint = {
             path: fields["start"][path[0]]
-            * np.prod([fields["transition"][i][j] for i, j in pairwise(path)])
+            * np.prod([matrix[move] for matrix, move in zip(moves, pairwise(path), strict=True)])
             * table[range(self.length), path].prod()
             * end[path[-1]]
             for path in product(range(self.size), repeat=self.length)

@@ -5,6 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from crosscheck.adapters.ownimpl.adapter import outline
 from ownimpl import HMM, Categorical, Gaussian, Poisson, fit_from_data, left_to_right
 from tests.ownimpl.models import EARTHQUAKES, FAMILIES, random_model, random_sequences
 from tests.ownimpl.oracle import Enumeration, assert_close, assert_same_model, rows
@@ -43,9 +44,8 @@ def test_a_left_to_right_topology_is_kept_and_its_states_found_in_order():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_fits_from_data_repeatably(family):
     emission = (model := random_model(family)).emission
-    settings = {"covariance_type": emission.covariance_type} if "-" in family else {}
     sequences = [*random_sequences(model, (150, 100)), [None]]
-    first, second = (fit_from_data(sequences, 2, emission.family, restarts=2, max_steps=4, **settings) for _ in "12")
+    first, second = (fit_from_data(sequences, 2, restarts=2, max_steps=4, **outline(emission)) for _ in "12")
     assert_same_model(first.model, second.model, rtol=0, atol=0)
     assert min(np.diff(first.history)) > 0
 

@@ -1,11 +1,11 @@
 """The gradient against differences of the enumerated likelihood, and training by it."""
 
-import copy
 import math
 
 import numpy as np
 import pytest
 
+from crosscheck.spec.model import Model
 from ownimpl import HMM, Bernoulli, Categorical, GaussianMixture, Multinomial, Poisson
 from tests.ownimpl import oracle
 from tests.ownimpl.models import EARTHQUAKES, FAMILIES, random_model, random_sequences, takes_partial_rows, with_gaps
@@ -22,7 +22,12 @@ factorials = np.vectorize(lambda count: math.gamma(count + 1))
 
 @pytest.fixture(autouse=True)
 def unconstrained_densities(monkeypatch):
-    monkeypatch.setattr(oracle, "DENSITIES", oracle.DENSITIES | POLYNOMIAL_DENSITIES)
+    def density(e, k, rows, inputs=None, checked=oracle.density):
+        if e["family"] not in POLYNOMIAL_DENSITIES or np.isnan(rows[-1]).all():
+            return checked(e, k, rows, inputs)
+        return POLYNOMIAL_DENSITIES[e["family"]](e, k, rows[-1])
+
+    monkeypatch.setattr(oracle, "density", density)
 
 
 def assert_gradient(model, sequences):
@@ -32,8 +37,7 @@ def assert_gradient(model, sequences):
     assert found.keys() == numeric_fields(fields).keys()
 
     def score(name, value):
-        moved = copy.deepcopy(fields)
-        (moved if name in moved else moved["emission"])[name] = value
+        moved = Model(fields).with_tables(**{name: value}).json
         return sum(np.log(Enumeration(moved, sequence).likelihood) for sequence in sequences)
 
     for name, value in numeric_fields(fields).items():

@@ -143,8 +143,11 @@ def test_a_long_sample_gives_back_its_emission(family):
     assert np.array_equal(sample.observations, model.sample(40_000, seed=3).observations)
     counted = model.supervised([sample.observations], [sample.path])
     assert_close(counted.transition, model.transition, atol=0.02)
-    for name in model.emission.parameters:
-        assert_close(getattr(counted.emission, name), getattr(model.emission, name), rtol=0.08, atol=0.08)
+    for name, table in model.emission.tables().items():
+        power = -1 if name == "dofs" else 1  # the data tell their reciprocal about as well as any other parameter
+        assert_close(
+            counted.emission.tables()[name] ** power, table**power, rtol=0.08, atol=0.08 if power == 1 else 0.02
+        )
 
 
 def chain_of(transition, **options):

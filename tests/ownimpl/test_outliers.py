@@ -29,7 +29,7 @@ from ownimpl import (
 )
 from ownimpl.emissions import evidence
 from tests.ownimpl.models import FAMILIES, random_model
-from tests.ownimpl.oracle import assert_close, rows
+from tests.ownimpl.oracle import assert_close, numeric_fields, rows
 from tests.referee.plain import referee_of
 
 FILL = 9.96921e36  # netCDF's
@@ -100,8 +100,8 @@ def assert_trains_right(model, sequences, frozen):
         return {name: tuple(new) for name, new in problem.em_step(Rules(frozenset(frozen))).items()}
 
     trained = model.em_step(sequences, frozen=frozen)
-    for name, (value, mass) in referee_of(model.to_dict(), sequences).ask(estimates).items():
-        found = getattr(trained if name in ("start", "transition", "end") else trained.emission, name)
+    for name, (value, mass, *_) in referee_of(model.to_dict(), sequences).ask(estimates).items():
+        found = numeric_fields(trained.to_dict())[name]
         used = np.broadcast_to(mass > 1e-200, value.shape)
         if name not in frozen:
             close(found[used], value[used])
@@ -198,7 +198,7 @@ def random_case(family, seed):
         size = float(round(10 ** rng.uniform(2, rng.choice([20, 308]))))
         feature, (t, other) = rng.choice(2, p=[0.8, 0.2]), rng.permutation(4)[:2]
         sequence[t, feature] = size
-        if hasattr(emission, "means") and rng.random() < 0.5:
+        if family.startswith(("gaussian", "mixture", "student_t")) and rng.random() < 0.5:
             sequence[other, feature] = -size
     steps = sequence.tolist()
     if family != "multinomial" and rng.random() < 0.3:
@@ -213,7 +213,7 @@ def test_every_family(family, seed):
     assert_right(model, sequence)
     assert_right_given(model, sequence, [[0, 1], None, [0, 1], [0, 2]])
     whole = [step if None not in step else None for step in sequence]
-    assert_trains_right(model, [whole, whole[:2]], model.emission.parameters)
+    assert_trains_right(model, [whole, whole[:2]], list(model.emission.tables()))
 
 
 @pytest.mark.parametrize("size", [1e9, FILL, 1e150])

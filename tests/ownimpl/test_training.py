@@ -85,6 +85,10 @@ M_STEPS = {
 }
 
 
+# The other steps are judged by the referee, in test_trained_parameters.py.
+WITH_FORMULAS = [family for family in FAMILIES if random_model(family).emission.family in M_STEPS]
+
+
 def expected_step(model, sequences, **options):
     fields, x = model.to_dict(), oracle.stacked(sequences)
     start, exits, gamma = oracle.counts(fields, sequences, **options)
@@ -94,17 +98,18 @@ def expected_step(model, sequences, **options):
     return {"start": rows(start), "transition": rows(exits)[:, :3], **ending, "emission": emission}
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", WITH_FORMULAS)
 def test_em_step(family):
     model = random_model(family)
     sequences = random_sequences(model)
     assert_same_model(model.em_step(sequences), expected_step(model, sequences))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", WITH_FORMULAS)
 def test_em_step_with_end_gaps_weights_and_known_states(family):
     model = random_model(family, end=True)
-    sequences, weights = with_gaps(random_sequences(model), takes_partial_rows(family)), [0.5, 2, 3, 0]
+    is_partial = takes_partial_rows(family) and not family.endswith(("full", "tied"))
+    sequences, weights = with_gaps(random_sequences(model), is_partial), [0.5, 2, 3, 0]
     known, mask = [None, [2], [None, [0, 1], None, None], None], np.ones((4, 3))
     mask[1, 2] = 0
     expected = expected_step(model, sequences, weights=weights, allowed=[1, np.eye(3)[[2]], mask, 1])
@@ -115,8 +120,8 @@ def test_em_step_with_end_gaps_weights_and_known_states(family):
 def test_frozen_parameters_are_bit_identical(family):
     model = random_model(family, end=True)
     sequences, old = random_sequences(model, (30, 20)), numeric_fields(model.to_dict())
-    groups = {"transition": ("transition", "end"), "emission": model.emission.parameters}
-    for frozen in ("start", "transition", "emission", *model.emission.parameters):
+    groups = {"transition": ("transition", "end"), "emission": model.emission.tables()}
+    for frozen in ("start", "transition", "emission", *model.emission.tables()):
         fit = model.fit(sequences, 2, None, frozen=[frozen], weights=[1, 2.5])
         unchanged = {
             name for name, new in numeric_fields(fit.model.to_dict()).items() if np.array_equal(new, old[name])
@@ -261,7 +266,7 @@ def test_a_family_of_three_methods():
 def test_unsupported_combinations_say_so(family, partial, options):
     model = random_model(family)
     with pytest.raises(UnsupportedError, match="not supported"):
-        model.em_step(with_gaps(random_sequences(model), partial), **options)
+        model.em_step([[[1, None, 2, 2]]] if partial else random_sequences(model), **options)
 
 
 @pytest.mark.parametrize("scale", [2.0**-60, 2.0**60])

@@ -109,7 +109,7 @@ def test_em_step(problem):
         total = sum(counts[event] for event in events)
         return [counts[event] / total for event in events] if total else old
 
-    new = {name: value for name, (value, _) in referee_of(model, [sequence]).ask(lambda p: p.em_step(Rules())).items()}
+    new = {name: value for name, (value, *_) in referee_of(model, [sequence]).ask(lambda p: p.em_step(Rules())).items()}
     same(new["start"], shares([("start", k) for k in states], None))
     for k in states:
         ends = ["end"] * ("end" in model)

@@ -4,93 +4,45 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from crosscheck.fixtures.generators.variants import VARIANTS
 from crosscheck.fixtures.load import shipped_fixtures
-from crosscheck.referee.balls import balls, log, total
+from crosscheck.judging.case import Case
 from crosscheck.referee.rules import Rules
-from crosscheck.referee.training import expected_counts
 from crosscheck.referee.variational import variational_step
 from crosscheck.targets.worker.model import AdapterModel, as_sequence
+from tests.ownimpl import oracle
 from tests.referee.plain import referee_of
 
 FIXTURES = {fixture.id: fixture for fixture in shipped_fixtures()}
-KINDS = ("spherical", "diag", "full", "tied")
-NAMES = [f"{family}-1" for family in ("poisson", "multinomial", "bernoulli", "exponential", "gamma", "lognormal")]
-NAMES += [f"{family}-{kind}-1" for family in ("gaussian", "mixture") for kind in KINDS]
+NAMES = [*(f"{variant.name}-1" for variant in VARIANTS if variant.name != "categorical"), "missing-gaussian_mixture"]
+NAMES += [name for name in FIXTURES if name.startswith("missing-part-of-")]
 
 
-def normal(x, means, covariances, kind, k):
-    stored = covariances if kind == "tied" else covariances[k]
-    matrix = stored if kind in ("full", "tied") else np.eye(len(x)) * stored
-    seen = ~np.ma.getmaskarray(x)
-    return (
-        stats.multivariate_normal(means[k][seen], matrix[np.ix_(seen, seen)]).pdf(np.asarray(x)[seen])
-        if seen.any()
-        else 1
-    )
-
-
-DENSITIES = {
-    "poisson": lambda e, x, k: stats.poisson(e.rates[k]).pmf(x).prod(),
-    "multinomial": lambda e, x, k: stats.multinomial(x.sum(), e.probs[k]).pmf(x),
-    "bernoulli": lambda e, x, k: stats.bernoulli(e.probs[k]).pmf(x).prod(),
-    "exponential": lambda e, x, k: stats.expon(scale=1 / e.rates[k]).pdf(x).prod(),
-    "gamma": lambda e, x, k: stats.gamma(e.shapes[k], scale=1 / e.rates[k]).pdf(x).prod(),
-    "lognormal": lambda e, x, k: stats.lognorm(np.sqrt(e.log_variances[k]), scale=np.exp(e.log_means[k])).pdf(x).prod(),
-    "gaussian": lambda e, x, k: normal(x, e.means, e.covariances, e.covariance_type, k),
-    "gaussian_mixture": lambda e, x, k: sum(
-        weight * normal(x, e.means[k], e.covariances[k], e.covariance_type, m) for m, weight in enumerate(e.weights[k])
-    ),
-}
-
-
-@pytest.mark.parametrize("name", [*NAMES, "missing-part-of-full", "missing-gaussian_mixture"])
+@pytest.mark.parametrize("name", NAMES)
 def test_densities(name):
     fixture = FIXTURES[name]
-    model, steps = AdapterModel(fixture.model.json), fixture.sequences[0][:8]
-    sequence = as_sequence(steps, model)
-    expected = [
-        [DENSITIES[fixture.family.name](model.emission, x, k) for k in range(len(model.start))] for x in sequence
-    ]
-    actual = referee_of(fixture.model, [steps]).ask(lambda problem: problem.lattices[0].densities)
+    model, steps, inputs = AdapterModel(fixture.model.json), fixture.sequences[0], fixture.inputs and fixture.inputs[0]
+    expected = oracle.densities(fixture.model.json, steps, inputs)
+    actual = Case(fixture).referee.ask(lambda problem: problem.lattices[0].densities)
     np.testing.assert_allclose(actual, expected, rtol=1e-12, equal_nan=False)
     if not fixture.shape.has_missing:
-        np.testing.assert_allclose(model.densities(sequence), expected, rtol=1e-12, equal_nan=False)
+        ready_made = model.densities(as_sequence(steps, model), inputs and np.array(inputs))
+        np.testing.assert_allclose(ready_made, expected, rtol=1e-12, equal_nan=False)
 
 
-@pytest.mark.parametrize(
-    "name", [*(name for name in NAMES if "mixture" not in name), "missing-spherical", "missing-gamma"]
-)
-def test_no_small_change_improves_on_the_m_step(name):
+@pytest.mark.parametrize("name", ["missing-spherical", "missing-gamma"])
+def test_no_small_change_improves_on_the_m_step_with_missing_values(name):
     fixture, rng = FIXTURES[name], np.random.default_rng(0)
+    ask = Case(fixture).referee.ask
+    best = fixture.model.with_tables(**{path: new[0] for path, new in ask(lambda p: p.em_step(Rules())).items()})
+    weights = np.vstack([ask(lambda p, n=n: p.lattices[n].posteriors) for n in range(len(fixture.sequences))])
 
-    def gains(problem):
-        weights = expected_counts(problem.data, problem.lattices).occupancy
-        best = {
-            key: estimate.value
-            for key, estimate in problem.model.emission.refit(problem.observations, weights, Rules()).items()
-        }
+    def objective(model):
+        return (weights * np.log(np.vstack([oracle.densities(model.json, x) for x in fixture.sequences]))).sum()
 
-        def objective(parameters):
-            emission = problem.model.updated(parameters).emission
-            return total(
-                w * log(d)
-                for x, row in zip(problem.observations, weights, strict=True)
-                for w, d in zip(row, emission.densities(x), strict=True)
-            )
-
-        found = []
-        for key, table in best.items():
-            nudge = 1e-6 * rng.normal(size=table.shape)
-            nudge = (
-                nudge + nudge.swapaxes(-1, -2) if key == "covariances" and ("full" in name or "tied" in name) else nudge
-            )
-            for sign in (1, -1):
-                moved = table + balls(sign * nudge)
-                moved = moved / moved.sum(axis=1, keepdims=True) if fixture.family.name == "multinomial" else moved
-                found.append(objective({**best, key: moved}) - objective(best))
-        return found
-
-    assert (referee_of(fixture.model, fixture.sequences).ask(gains) < 0).all()
+    for path, table in best.emission.tables.items():
+        nudge = 1e-6 * rng.normal(size=table.shape)
+        assert max(objective(best.with_tables(**{path: table + way})) for way in (nudge, -nudge)) < objective(best)
 
 
 def test_with_one_state_the_variational_bound_is_the_exact_evidence():

@@ -10,14 +10,16 @@ from crosscheck.checks import CHECKS
 from crosscheck.checks.decoding import exact_path, exact_score, shortfall
 from crosscheck.checks.inference.likelihood import exact_log_likelihood
 from crosscheck.checks.inference.tables import exact_posteriors
+from crosscheck.checks.training.baum_welch import ask_em_step
 from crosscheck.fixtures.load import shipped_fixtures
 from crosscheck.judging.case import Case, NoRightAnswer
-from crosscheck.judging.parameters import expect_model
+from crosscheck.judging.objective import PARTIAL_STEP
 from crosscheck.referee import Undecided
 from crosscheck.referee.balls import precision
 from crosscheck.referee.columns import Column
 from crosscheck.referee.compiled import data
 from crosscheck.referee.decoding import runner_up
+from crosscheck.targets.protocol import Declaration
 
 FIXTURES = [
     fixture
@@ -54,12 +56,13 @@ def compare(fixture):
             exact.tolerance("float64", n).probability, rel=0.5
         )
     exact.require_possible()
-    right, own = (case.referee.ask(lambda problem: problem.em_step(exact.rules)) for case in (exact, compiled))
-    stepped = fixture.model.with_tables(**{name: value for name, (value, _) in own.items()})
+    own = compiled.referee.ask(lambda problem: problem.em_step(exact.rules))
+    stepped = fixture.model.with_tables(**{name: value for name, (value, *_) in own.items()})
     if np.isfinite(stepped.parameter_sizes).all():
-        assert (
-            expect_model(fixture.model, right, exact.tolerance("float64")).judge_value(stepped.json).verdict == "pass"
-        )
+        (question,) = ask_em_step(exact, Declaration(protocol=1, operations=["em_step"]))
+        found = question.expectation("float64").judge_value(stepped.json)
+        # Two searches for a size or a number of degrees of freedom that is all but infinite stop at different places.
+        assert found.verdict == "pass" or (found.convention == PARTIAL_STEP and found.effect < 1e-5)
     return all(bounds)
 
 

@@ -73,7 +73,8 @@ def em_step(
     known_states: KnownStates | None = None,
     priors: Tables | None = None,
     frozen: Sequence[str] = (),
-    variance_floor: ArrayLike | None = None,
+    variance_floor: float | None = None,
+    feature_floors: list[float] | None = None,
     inputs: Inputs = None,
 ) -> ownimpl.HMM:
     return build(model).em_step(
@@ -82,7 +83,7 @@ def em_step(
         known_states=known_states,
         priors=ownimpl.Priors(**priors) if priors else None,
         frozen=frozen,
-        variance_floor=variance_floor,
+        variance_floor=feature_floors or variance_floor,
         inputs=inputs,
     )
 

@@ -21,6 +21,7 @@ from crosscheck.referee.rules import Estimate, Rules
 from crosscheck.spec.family import Role
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.operations import Operation
+from crosscheck.spec.options import FLOORS
 from crosscheck.spec.tables import Dtype
 from crosscheck.targets.protocol import Call, Declaration
 
@@ -181,4 +182,4 @@ SEQUENCE_WEIGHTS = Check(
 )
 PRIORS = Check("priors", "A step with Dirichlet and Gaussian priors", ask_em_step, with_option("priors"))
 FROZEN = Check("frozen", "A step with some parameters held fixed", ask_em_step, with_option("frozen"))
-VARIANCE_FLOOR = Check("variance_floor", "A step with a floor on variances", ask_em_step, with_option("variance_floor"))
+VARIANCE_FLOOR = Check("variance_floor", "A step with a floor on variances", ask_em_step, with_option(*FLOORS))

@@ -139,7 +139,7 @@ def _comparison(run: Run, out: Path | None) -> Iterator[RenderableType]:
             library = first.target if not others else first.target.partition("-")[0]
             yield plain(f"  {library:<{width}} ") + plain(f"{first.verdict}  ", STYLES["known"]) + plain(first.title)
     for first, *others in (group for group in groups if not group[0].known):
-        names = ", ".join(finding.target for finding in (first, *others))
+        names = ", ".join(dict.fromkeys(finding.target for finding in (first, *others)))
         yield plain(
             f"\n{'' if run.selection.own_data else 'NEW  '}{names}: {first.verdict} in {_affected(first)}",
             STYLES[first.verdict],

@@ -127,13 +127,19 @@ def is_counted(e: SimpleNamespace) -> bool:
     return getattr(e, "base", e).family in ("categorical", "multinomial", "poisson", "bernoulli", "negative_binomial")
 
 
+def _indices(x: np.ndarray) -> np.ndarray:
+    if (x % 1).any() or x.min() < 0:
+        raise ValueError("these are no symbols")
+    return x.astype(int)
+
+
 def log_densities_of(e: SimpleNamespace, x: np.ndarray, inputs: np.ndarray | None) -> np.ndarray:
     in_context = {"regression": _regression, "product": _product, "zero_inflated": _zero_inflated}
     return in_context[e.family](e, x, inputs) if e.family in in_context else LOG_DENSITIES[e.family](e, x)
 
 
 LOG_DENSITIES: dict[str, Callable[[SimpleNamespace, np.ndarray], np.ndarray]] = {
-    "categorical": lambda e, x: np.log(e.probs[:, x.astype(int).ravel()].T),
+    "categorical": lambda e, x: np.log(e.probs[:, _indices(x).ravel()].T),
     "gaussian": lambda e, x: _normal(x, e.means, e.covariances, e.covariance_type),
     "gaussian_mixture": _mixture,
     "poisson": lambda e, x: (_x_log_y(x[:, None], e.rates) - e.rates - _log_gamma(x[:, None] + 1)).sum(axis=-1),
