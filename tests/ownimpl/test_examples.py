@@ -44,3 +44,25 @@ def test_only_the_tagger_of_order_2_can_use_the_tag_before_last(run, tmp_path):
 
     (tmp_path / "own.conllu").write_bytes(((sentence("A", "X") + sentence("B", "Y")) * 5).encode())
     assert re.findall(r"(\d) of 6", run("tagger.py", tmp_path / "own.conllu")) == ["5", "6"]
+
+
+def numbers_in(text):
+    return [*map(float, re.findall(r"\d+(?:\.\d+)?", text))]
+
+
+def test_regimes_finds_the_great_moderation(run, tmp_path):
+    before, _, since = numbers_in(run("regimes.py", "--plot", tmp_path / "plot.png").splitlines()[-1])
+    assert before > 80 and since < 20  # McConnell and Perez-Quiros (2000) date the fall in volatility to 1984.
+    assert (tmp_path / "plot.png").exists()
+
+
+def test_movement_finds_the_effect_of_heat_within_its_standard_error(run, tmp_path):
+    found, error, true = numbers_in(run("movement.py", "--plot", tmp_path / "plot.png"))
+    assert abs(found - true) < 2 * error < 0.1
+    assert (tmp_path / "plot.png").exists()
+
+
+def test_mixed_columns_finds_what_the_trials_were_drawn_from(run, tmp_path):
+    found = numbers_in(run("mixed_columns.py", "--plot", tmp_path / "plot.png"))
+    assert found == pytest.approx([245, 50, 545, 92], rel=0.1)
+    assert (tmp_path / "plot.png").exists()

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from statsmodels import datasets
 
 from crosscheck.adapters.ownimpl.adapter import outline
 from ownimpl import HMM, Categorical, Gaussian, Poisson, fit_from_data, left_to_right
@@ -92,3 +93,27 @@ def test_information_criteria(family, emission_parameters, end):
     sequence, free = [*random_sequences(model, [3])[0], None], 2 + 6 + 3 * end + emission_parameters
     deviance = -2 * np.log(Enumeration(model.to_dict(), sequence).likelihood)
     assert_close([model.aic([sequence]), model.bic([sequence])], [deviance + 2 * free, deviance + np.log(3) * free])
+
+
+REAL_DATA = {
+    "stackloss": ["STACKLOSS", "AIRFLOW"],
+    "strikes": ["duration"],
+    "anes96": ["TVnews", "selfLR"],
+    "macrodata": ["tbilrate", "unemp"],
+    "nile": ["volume"],
+}
+
+
+@pytest.mark.parametrize("name", REAL_DATA)
+@pytest.mark.parametrize("kind", ["diag", "full"])
+def test_real_data_with_repeated_values_gets_a_fit(name, kind):
+    values = getattr(datasets, name).load_pandas().data[REAL_DATA[name]].to_numpy()[:300]
+    fit = fit_from_data([values], 4, "gaussian", covariance_type=kind, restarts=3)
+    assert fit.history[-1] == pytest.approx(fit.model.log_likelihood(values)) and fit.history[-1] >= fit.history[0]
+
+
+def test_a_fit_says_what_it_did_for_repeated_values_and_for_zeros():
+    (note,) = fit_from_data([[0.0] * 30 + [1.0, 2, 3, 2, 1] * 6], 2, "gaussian").notes
+    assert "variance_floor=[0.0833]" in note  # 1/12, the variance of rounding to whole numbers
+    fit = fit_from_data([[0, 1.5, 0.2, 0, 3.1, 0.7]], 1, "gamma")
+    assert "zero_inflated" in fit.notes[0] and fit.model.emission.zero_probs.item() == pytest.approx(1 / 3)
