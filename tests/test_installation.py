@@ -97,7 +97,7 @@ def test_what_is_declared_is_what_is_imported():
     imported = {canonicalize_name(packages[name][0]) for name in outside}
     required = {Requirement(line).name for line in PROJECT["dependencies"]}
     assert required - imported == {"pip"}  # which is run, for its settings
-    assert imported - required == {"pomegranate", "torch", "dynamax", "jax", "pyarrow", "pytest"}
+    assert imported - required == {"pomegranate", "torch", "dynamax", "jax", "statsmodels", "pyarrow", "pytest"}
 
 
 def test_help_imports_nothing_heavy():

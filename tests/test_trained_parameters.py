@@ -20,7 +20,7 @@ def test_the_three_libraries_take_the_same_baum_welch_step(libraries, fixture):
     hmmlearn = Model(libraries.hmmlearn.em_step(model, sequences)).tables
     pomegranate = Model(libraries.pomegranate.em_step(model, sequences)).tables
 
-    for name, (value, _) in exact.items():
+    for name, (value, *_) in exact.items():
         assert_allclose(ownimpl[name], value, rtol=0, atol=1e-11, err_msg=name)
         assert_allclose(hmmlearn[name], ownimpl[name], rtol=0, atol=1e-11, err_msg=name)
         assert_allclose(pomegranate[name], ownimpl[name], rtol=0, atol=1e-11, err_msg=name)

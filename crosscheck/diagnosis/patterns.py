@@ -25,9 +25,9 @@ def _bounds(name: str, failing: Sequence[Fixture], passing: Sequence[Fixture]) -
     """Each bound is a size that was seen to pass, so nothing is claimed about the sizes in between."""
     size = attrgetter(f"shape.{name}")
     low, high = min(map(size, failing)), max(map(size, failing))
-    if below := [count for count in map(size, passing) if count < low]:
+    if below := [count for count in map(size, passing) if 0 < count < low]:
         yield f"above {max(below)} {name}", lambda fixture: size(fixture) >= low
-    if above := [count for count in map(size, passing) if count > high]:
+    if high and (above := [count for count in map(size, passing) if count > high]):
         yield f"below {min(above)} {name}", lambda fixture: size(fixture) <= high
 
 

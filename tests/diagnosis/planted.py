@@ -40,6 +40,10 @@ def scaled(cause, check, *edits, small=True):
     return Planted(cause, check, "scaled", list(edits), small)
 
 
+def covariates(cause, old, new):
+    return Planted(cause, "log_likelihood", "covariates", [(old, new)])
+
+
 def viterbi_returns(cause, expression, small=True):
     return log_space(cause, "viterbi", (VITERBI_RETURN, f"    return {expression}\n"), small=small)
 
@@ -221,4 +225,20 @@ PLANTED = {
         None, "em_step", ("for x in sequences:", "for x in {s.tobytes(): s for s in sequences}.values():"), small=False
     ),
     "off by a millionth": log_space(None, "log_likelihood", ("return lse(_passes", "return 1e-6 + lse(_passes")),
+    "inputs of the step before": covariates("inputs-of-previous-step", "inputs[steps])", "inputs[steps - 1])"),
+    "softmax down the columns": covariates("softmax-over-columns", "lse(logits, axis=2", "lse(logits, axis=1"),
+    "a period out of phase": covariates("phase-shifted", "[(steps - 1) %", "[steps %"),
+    "the oldest lag first": covariates("lags-reversed", "in range(1, _lags(e) + 1)", "in range(_lags(e), 0, -1)"),
+    "lag weights transposed": covariates(
+        "lag-weights-transposed", "extend(e.lag_weights.swapaxes(0, 1))", "extend(e.lag_weights.transpose(1, 0, 3, 2))"
+    ),
+    "zeros from one source": covariates(
+        "zeros-miscounted", "np.logaddexp(np.log(e.zero_probs), others) if", "np.log(e.zero_probs) if"
+    ),
+    "a size as a dispersion": covariates(
+        "size-and-dispersion-confused",
+        "        orders = -betaln",
+        '        e = type(e)(**vars(e) | {"sizes": 1 / e.sizes})\n        orders = -betaln',
+    ),
+    "an intercept left out": covariates(None, "logits = moves.intercepts + np", "logits = np"),
 }

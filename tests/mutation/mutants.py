@@ -72,8 +72,10 @@ def group_of(variant: Variant) -> str:
 def _mutants_of(file: Path, dice: random.Random) -> Iterator[Mutant]:
     for site, uses in sorted(_trace(file).items()):
         options = [(use, faults) for use, values in uses.items() if (faults := [*faults_for(values, DIMENSIONS)])]
-        if options:
-            group = dice.choice(sorted({group_of(variant) for (variant, _), _ in options}))
+        groups = sorted({group_of(variant) for (variant, _), _ in options})
+        # A formula of few sites would get few mutants, so in the last file those of one family get two.
+        for _ in range(2 if len(groups) in (1, 2) and PLAIN[file] is not FIRST else bool(groups)):
+            group = dice.choice(groups)
             use, faults = dice.choice([(use, faults) for use, faults in options if group_of(use[0]) == group])
             kind = dice.choice(sorted({fault.kind for fault in faults}))
             yield Mutant(file, site, dice.choice([fault for fault in faults if fault.kind == kind]), *use)

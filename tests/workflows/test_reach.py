@@ -27,7 +27,7 @@ def validated(adapter, checks, fixtures, budget=UNHURRIED):
 @pytest.mark.parametrize("stress", ["STEPS", "SEQUENCES", "STATES", "TINY", "ZEROS", "UNVISITED", "SCALE", "LENGTHS"])
 def test_every_family_meets_the_stress(stress):
     families = {fixture.family for fixture in validation_fixtures() if fixture.stress == Stress[stress]}
-    families |= {rung.variant.family for rung in RUNGS if rung.stress == Stress[stress]}
+    families |= {rung.variant.example.family for rung in RUNGS if rung.stress == Stress[stress]}
     assert families == set(FAMILIES.values())
 
 

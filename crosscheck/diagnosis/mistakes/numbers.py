@@ -99,7 +99,9 @@ class Floored(Mistake):
     @classmethod
     def acts_on(cls, model: AdapterModel, **variant: Any) -> bool:
         """Spares replaying each of the many variants on long input that has nothing to floor."""
-        tables = model.start, model.transition, model.end, getattr(model.emission, "probs", None)
+        moves = model.transition  # logistic ones have no table, and can come as near to 0 as they like
+        moves = moves if isinstance(moves, np.ndarray) else getattr(moves, "matrices", np.zeros(1))
+        tables = model.start, moves, model.end, getattr(model.emission, "probs", None)
         reach = {"add": variant["floor"] * 1e17, "max": variant["floor"]}.get(variant["floor_rule"], 0)
         return any(table is not None and table.min() <= reach for table in tables)
 

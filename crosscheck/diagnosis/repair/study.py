@@ -58,11 +58,9 @@ def study(workshop: Workshop, patch: Patch, trial: Trial, exchange: Exchange, li
         trace.raised = None
     known = like.located.miss.identity if like and like.located.miss else None
     is_textbook = call.sequences and not call.options and TRANSITION_FIRST not in trial.declaration.conventions
-    case = (
-        trial.case
-        if call.sequences == trial.fixture.sequences
-        else Case(trial.fixture.changed(sequences=call.sequences))
-    )
+    inputs = [call.inputs] if isinstance(call.inputs, np.ndarray) else call.inputs
+    is_whole = call.sequences == trial.fixture.sequences
+    case = trial.case if is_whole else Case(trial.fixture.changed(sequences=call.sequences, inputs=inputs))
     with np.errstate(all="ignore"):
         tables = textbook_tables(case, call.operation.stage) if is_textbook and (known or not like) else []
         located = locate(trace, tables, trial, exchange, known)

@@ -32,6 +32,9 @@ def widen_exponents(module):
             plain = inspect.unwrap(function)
             wide[name] = FunctionType(plain.__code__, wide, name, plain.__defaults__)
 
+    # JAX clamps an index that is out of bounds, as the filter's last one is.
+    wide["get_trans_mat"] = lambda moves, _, t: moves[min(t, len(moves) - 1)] if moves.ndim == 3 else moves
+
     def entry_point(name, compiled):
         def call(start, moves, logs, *others):
             shapes = jax.eval_shape(lambda *tables: compiled(*tables, *others), start, moves, logs)

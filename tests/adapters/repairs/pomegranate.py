@@ -77,7 +77,7 @@ REPAIRS = {
         for file in (NORMAL, LOGNORMAL)
     ],
     "student-t-sample-arguments": [
-        (STUDENT_T, "StudentT(self.means, self.covs)", "StudentT(self.dofs, self.means, self.covs.sqrt())")
+        (STUDENT_T, "StudentT(self.means, self.covs)", "StudentT(float(self.dofs), self.means, self.covs.sqrt())")
     ],
     "student-t-fitted-as-normal": [(STUDENT_T, "", "mend.weigh_by_distance(StudentT)")],
     "jacobian-missing": [
@@ -126,6 +126,7 @@ REPAIRS = {
         (NORMAL, "v / self._w_sum ** 2.0", "torch.outer(means, means)"),
         (NORMAL, "self._xw_sum ** 2.0 / self._w_sum ** 2.0", "means ** 2"),
         ("gmm.py", "dtype=torch.float32), device", "dtype=None), device"),
+        ("distributions/independent_components.py", "dtype=torch.float32", "dtype=None"),
     ],
     "state-without-counts": [
         (
