@@ -39,7 +39,7 @@ def check_rows(source: object, rows: int, features: int) -> None:
         if count > limit:
             raise InputError(
                 f"{source}: {count:,} {what}, and in this form the limit is {limit:,}. "
-                "Give an array, FASTA, or a table that holds nothing but the features."
+                "Give an array, FASTA, or a table that holds nothing but the features and inputs."
             )
 
 

@@ -53,7 +53,7 @@ def test_the_repair_mends_the_squares_of_integer_data():
     assert variances[0] < 0 and variances[1] == pytest.approx(2)
 
 
-@pytest.mark.parametrize("library", ["hmmlearn", "pomegranate", "dynamax"])
+@pytest.mark.parametrize("library", ["hmmlearn", "pomegranate", "dynamax", "statsmodels"])
 def test_the_docs_give_each_finding_and_the_true_counts(library):
     def tier(finding):
         return min((CASES[case.fixture].fixture.tier for case in finding.cases), key=TIERS.index)
