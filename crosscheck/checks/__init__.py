@@ -57,7 +57,7 @@ CHECKS: dict[str, Check] = {
 # What each named convention means.
 CONVENTIONS = {name: convention.meaning for name, convention in baum_welch.CONVENTIONS.items()} | {
     objectives.BOUND_WITHOUT_CONSTANT: "the Gaussian variational bound leaves out its constant, N D log(2 pi) / 2",
-    objective.PARTIAL_STEP: objective.MEANING,
+    **objective.MEANINGS,
 }
 
 

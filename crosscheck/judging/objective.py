@@ -21,8 +21,12 @@ from crosscheck.spec.paths import is_chain
 from crosscheck.spec.sequences import joined
 from crosscheck.spec.tables import FITTED, Floats
 
-PARTIAL_STEP = "partial-m-step"
-MEANING = "an M-step with no closed form raises its objective, but stops short of the maximum; EM still converges"
+PARTIAL_STEP, FIXED_DOFS = "partial-m-step", "dofs-held-fixed"
+MEANINGS = {
+    PARTIAL_STEP: "an M-step with no closed form raises its objective, but stops short of the maximum",
+    FIXED_DOFS: "training raises its objective, and leaves a Student t's degrees of freedom as they were",
+}
+DUE = 0.01  # the relative change that is too large to put down to a solver's tolerance
 LIMIT = 1e15  # stands for a number of degrees of freedom, or a size, that is infinite
 
 
@@ -77,12 +81,14 @@ class Ascent:
     def judge(self, name: str, fields: Fields) -> Judgement:
         """The entry that is furthest from the referee's own carries a fault. A table that is left out is its own."""
         fields = {each: part.right for each, part in self.parts.items()} | dict(fields)
+        if spoilt := next((each for each in self.parts if np.isnan(fields[each]).any()), None):
+            return malformed(f"NaN in {spoilt}", f"{spoilt} has a NaN", spoilt)
         by_value = {each: Fitted.judge(part, each, fields) for each, part in self.parts.items()}
         astray = [each for each, found in by_value.items() if found.verdict != "pass"]
         if self.is_exact and not astray:
             return by_value[name]
         if (key := b"".join(fields[each].tobytes() for each in self.parts)) not in self._judged:
-            self._judged[key] = self._by_objective(self._model(fields))
+            self._judged[key] = self._by_objective(self._model(fields), astray)
         found, own = self._judged[key], by_value[name]
         if self.is_exact and (found.failed or own.kind == "invalid"):
             return own
@@ -94,7 +100,7 @@ class Ascent:
             own, verdict="wrong", symptom="value", message="; ".join(filter(None, (found.message, own.message)))
         )
 
-    def _by_objective(self, new: Model) -> Judgement:
+    def _by_objective(self, new: Model, astray: list[str]) -> Judgement:
         for name in self.parts:
             try:
                 require_finite(name, new.tables[name])
@@ -116,17 +122,26 @@ class Ascent:
             )
         if not self.is_exact and (best_gain - gain <= rounding + self.share_left * best_gain)[counts].all():
             return Judgement("pass")
-        available = before.mean(best_gain)
-        is_unchanged = all(np.array_equal(new.tables[name], self.old.tables[name]) for name in self.parts)
-        if is_unchanged and available > 100 * (SOLVER_SLACK + before.mean(rounding)):
-            return Judgement(
-                "wrong", f"it is not trained, though {self.objective} could rise by {available:.3g} a step", "value"
-            )
-        left = max(before.mean(best_gain - gain), 0.0)
+        left, convention = max(before.mean(best_gain - gain), 0.0), PARTIAL_STEP
+        if left > 100 * (SOLVER_SLACK + before.mean(rounding)):
+            untrained = [place for name in astray for place in self._untrained(name, new)]
+            if faults := [place for place in untrained if not place.endswith("dofs")]:
+                message = f"{faults[0]} is not trained, though {self.objective} could rise by {left:.3g} a step"
+                return Judgement("wrong", message, "value")
+            convention = FIXED_DOFS if untrained else convention
         message = (
             f"the step ends {left:.2g} below the best {self.objective.removeprefix('the ')}, for each step of data"
         )
-        return Judgement("convention", message, convention=PARTIAL_STEP, effect=left)
+        return Judgement("convention", message, convention=convention, effect=left)
+
+    def _untrained(self, name: str, new: Model) -> list[str]:
+        """The table, or its weights of one input, if they came back bit for bit though the best step moves them."""
+        old, part = self.old.tables[name], self.parts[name]
+        is_kept = new.tables[name] == old
+        is_due = ~part.open_entries() & (abs(part.right - old) > DUE * (abs(part.right) + abs(old)))
+        if is_kept.all() or self.old.parameters[name].axes[-1] != "inputs":
+            return [name] if is_kept.all() and is_due.any() else []
+        return [f"{name}[..., {c}]" for c in range(old.shape[-1]) if is_kept[..., c].all() and is_due[..., c].any()]
 
 
 def require_finite(name: str, table: Floats) -> None:

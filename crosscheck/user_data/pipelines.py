@@ -10,7 +10,7 @@ from crosscheck.errors import InputError
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.sequences import joined
 from crosscheck.user_data.formats import is_file
-from crosscheck.user_data.table import SEQUENCE
+from crosscheck.user_data.table import SEQUENCE, TIME
 
 
 def through_pipeline(model: object, data: object) -> tuple[object, object]:
@@ -32,13 +32,18 @@ def through_pipeline(model: object, data: object) -> tuple[object, object]:
     return model, data
 
 
-def remembered_columns(model: object, data: object) -> tuple[list[str], list[str] | None]:
-    """As --columns and --inputs would name them, for an estimator that was fitted to a frame and matches by name."""
-    names = list(getattr(model, "feature_names_in_", ()))
-    if not (names and hasattr(model, "column_roles") and (isinstance(data, pd.DataFrame) or is_file(data))):
-        return [], None
-    observed, inputs, sequence = ([names[index] for index in each] for each in model.column_roles())
-    return [*observed, *(f"{SEQUENCE}={name}" for name in sequence or [""])], inputs or None
+def as_remembered(model: object, data: object) -> tuple[object, list[str], list[str] | None]:
+    """The data, and what --columns and --inputs would name, for an estimator that gives its columns roles."""
+    if not (hasattr(model, "column_roles") and hasattr(model, "n_features_in_")):
+        return data, [], None
+    roles, names = model.column_roles(), list(getattr(model, "feature_names_in_", ()))
+    if not (names and (isinstance(data, pd.DataFrame) or is_file(data))):
+        if not (roles.inputs or roles.sequence) or getattr(data, "shape", ())[1:] != (model.n_features_in_,):
+            return data, [], None
+        names = [f"V{n + 1}" for n in range(model.n_features_in_)]
+        data = pd.DataFrame(np.asarray(data), columns=names)
+    observed, inputs, sequence = ([names[index] for index in each] for each in roles)
+    return data, [*observed, *(f"{SEQUENCE}={name}" for name in sequence or [""]), f"{TIME}="], inputs or None
 
 
 def data_type(data: object, features: Sequence[str] = ()) -> str:

@@ -10,7 +10,7 @@ from crosscheck.fixtures.load import fixtures_json
 from crosscheck.spec.fixture import Fixture
 from crosscheck.targets.registry import not_installed, select_targets
 from crosscheck.user_data.model import is_object
-from crosscheck.user_data.pipelines import data_type, remembered_columns, through_pipeline
+from crosscheck.user_data.pipelines import as_remembered, data_type, through_pipeline
 from crosscheck.workflows.outcome import Outcome
 from crosscheck.workflows.own_data import own_fixture, own_id, own_suite
 from crosscheck.workflows.run import TIME_BUDGET, run_suite
@@ -57,7 +57,7 @@ def compare(
     """
     model, data = through_pipeline(model, data)
     if not (columns := _names(columns)) and inputs is None:
-        columns, inputs = remembered_columns(model, data)
+        data, columns, inputs = as_remembered(model, data)
     fixture = own_fixture(model, data, columns, normalize, lengths, data_type(data), inputs)
     suite = own_suite(fixture, _names(checks), (model, data))
     others = [name for name in _names(targets) if name != YOURS or not is_object(model)]

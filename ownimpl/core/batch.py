@@ -33,7 +33,7 @@ class Batch(Immutable):
     lags = 0
     """How many given steps were taken off the front of each sequence."""
     _whole: Values
-    _kept: Ints
+    _kept: Ints | None
 
     def __init__(self, sequences: Iterable[Steps], inputs: Inputs = None) -> None:
         if not is_ordered(sequences):
@@ -121,15 +121,22 @@ class Batch(Immutable):
                 f"sequence {index} has {lengths[index]} step(s), but needs more than {lags}: "
                 f"with {lags} lag(s), the first {lags} are given."
             )
-        kept = np.flatnonzero(self.timeline.steps(0, len(self.inputs)) >= lags)
-        batch, rows = Batch.__new__(Batch), kept[: len(self.values) - lags * len(self)]
-        batch._hold(self.values.take(rows, axis=0), (lengths - lags).tolist(), self.inputs.take(kept, axis=0))
-        batch.lags, batch._whole, batch._kept = lags, self.values, rows
+        batch = Batch.__new__(Batch)
+        kept = np.flatnonzero(self.timeline.steps(0, len(self.values)) >= lags) if len(self) > 1 else None
+        batch.lags, batch._whole, batch._kept = lags, self.values, kept
+        inputs = self.inputs[lags:] if kept is None else self.inputs.take(kept, axis=0)
+        batch._hold(batch._shifted(0), (lengths - lags).tolist(), inputs)
+        batch.is_borrowed = self.is_borrowed
         return batch
+
+    def _shifted(self, lag: int) -> Values:
+        if self._kept is None:  # One sequence needs no copy.
+            return self._whole[self.lags - lag : len(self._whole) - lag]
+        return self._whole.take(self._kept - lag, axis=0)
 
     def earlier(self, lag: int) -> "Batch":
         """The values of so many steps before each."""
-        batch = self.holding(self._whole.take(self._kept - lag, axis=0))
+        batch = self.holding(self._shifted(lag))
         vars(batch).update(lags=self.lags - lag)
         return batch
 

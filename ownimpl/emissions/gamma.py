@@ -132,7 +132,7 @@ class Gamma(IndependentFeatures):
                 best = _inverse_digamma(np.log(self.rates) + ratio(statistics.logs, mass, 0.0))
                 return self.replace(shapes=np.where(alive, np.maximum(best, floors * self.rates**2), shapes))
             gaps = ratio(statistics.spread, mass, 0.0) - (ratio(statistics.first, mass, 0.0) / means) ** 2 / 2
-            is_point = gaps < 1e-290
+            is_point = gaps < 1e-26  # Any narrower, and rounding the rate would move the mean out of the data.
             refuse_collapse(is_point & (mass >= STARVED) & (floors == 0), "are all equal")
             alive &= ~is_point | (floors > 0)
             shapes = np.where(alive, _shapes_for(np.maximum(np.where(alive, gaps, 1.0), 1e-290)), shapes)

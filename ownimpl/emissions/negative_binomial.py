@@ -19,7 +19,7 @@ from ownimpl.emissions.independent import IndependentFeatures, observed_mass
 from ownimpl.emissions.poisson import log_factorial, one_fewer, read_counts
 from ownimpl.kernels.poisson import MOST_COUNT, deviance, log_peak
 
-MOST_SIZE = 1e12
+MOST_SIZE = 1e8
 """Counts that vary no more than Poisson's have no best size. They get this one, times their mean if that is above 1."""
 
 

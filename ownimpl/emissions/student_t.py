@@ -19,7 +19,7 @@ from ownimpl.emissions.independent import IndependentFeatures, refuse_collapse
 from ownimpl.kernels import student_t
 from ownimpl.kernels.poisson import log_peak
 
-MOST_DOFS = 1e12
+MOST_DOFS = 1e8
 """Tails that are no heavier than a Gaussian's have no best number of degrees of freedom, and get this one."""
 
 

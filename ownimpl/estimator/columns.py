@@ -83,6 +83,15 @@ def in_order(table: Table, names: Values | None) -> Table:
     return table[list(names)] if set(table.columns) == set(names) else table
 
 
+def with_labels(table: Table) -> Table:
+    """A frame's categories are labels even if they are numbers, unless those are 0, 1, 2 and so on."""
+    for name, column in table.items() if hasattr(table, "columns") else ():
+        if column.dtype.name == "category" and list(column.cat.categories) != list(range(len(column.cat.categories))):
+            table = table.copy()
+            table[name] = column.cat.rename_categories(str)
+    return table
+
+
 def with_nan_for_missing(table: Table) -> Table:
     """pandas has several marks for a missing value, and numpy has masks."""
     if isinstance(table, np.ma.MaskedArray):

@@ -1,7 +1,8 @@
 """The estimator. Its attributes are the model: it is built from them for each call, so they may be set by hand."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,12 +17,12 @@ from ownimpl.core.arrays import Floats, Ints, Setting
 from ownimpl.core.batch import Batch
 from ownimpl.core.priors import Priors
 from ownimpl.core.probability import exact_sum
-from ownimpl.core.results import Fit
 from ownimpl.emissions.registry import Description
 from ownimpl.estimator.attributes import LETTERS, NAMES, attributes_of, emission_of
-from ownimpl.estimator.columns import Columns, Table, in_order, labelled, with_nan_for_missing
+from ownimpl.estimator.columns import Columns, Table, in_order, labelled, with_labels, with_nan_for_missing
 from ownimpl.extensions.from_data import fit_from_data
 from ownimpl.model import HMM
+from ownimpl.transitions.topology import Topology
 
 
 class Monitor(NamedTuple):
@@ -30,6 +31,13 @@ class Monitor(NamedTuple):
     history: list[float]
     iter: int
     converged: bool
+
+
+def _topology(kept: Mapping[str, Any], size: int) -> Topology | None:
+    """A matrix that was set by hand guides the first guesses: a left-to-right chain meets its states in order."""
+    if np.shape(matrix := kept.get("transmat_", ())) != (size, size):
+        return None
+    return Topology(np.full(size, 1 / size), np.asarray(matrix, dtype=np.float64))
 
 
 class HMMEstimator(BaseEstimator):  # type: ignore[misc]
@@ -93,15 +101,18 @@ class HMMEstimator(BaseEstimator):  # type: ignore[misc]
         )
         if absent := [name for name in ("startprob_", "transmat_", *of_emission) if name not in held]:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit, or set {', '.join(absent)}.")
-        settings = {"covariance_type": self.covariance_type, "symbols": held.get("symbols_"), "trials": self.n_trials}
+        trials = self.n_trials or held.get("n_trials_")
+        settings = {"covariance_type": self.covariance_type, "symbols": held.get("symbols_"), "trials": trials}
         return HMM(held["startprob_"], held["transmat_"], emission_of(self._family, held, settings))
 
     def _names(self) -> list[Any]:
         return list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
 
     def _batch(self, X: Table, y: object, lengths: ArrayLike | None, is_fit: bool = False) -> Batch:
-        X = with_nan_for_missing(X if is_fit else in_order(X, getattr(self, "feature_names_in_", None)))
-        takes_labels = self._family in ("categorical", "product") or self.sequence_column is not None
+        X = X if is_fit else in_order(X, getattr(self, "feature_names_in_", None))
+        has_symbols = self._family in ("categorical", "product")
+        X = with_nan_for_missing(with_labels(X) if has_symbols else X)
+        takes_labels = has_symbols or self.sequence_column is not None
         dtype = (object if isinstance(X, list) else None) if takes_labels else np.float64
         table = validate_data(
             self, X, reset=is_fit, dtype=dtype, ensure_all_finite=False if takes_labels else "allow-nan"
@@ -147,32 +158,37 @@ class HMMEstimator(BaseEstimator):  # type: ignore[misc]
         kept = {name: vars(self)[name] for name in self._left_out(self.init_params).values() if name in vars(self)}
         frozen = list(self._left_out(self.params))
         options: dict[str, Any] = {"priors": priors, "variance_floor": self.min_covar, "tol": tol}
-        has_start = bool(kept or frozen)
-        fitted = None
-        with suppress(NotFittedError):
-            fitted = Fit(self.model_, [], False) if len(kept) == len(self._left_out("")) else None
-        fitted = fitted or fit_from_data(
-            batch,
-            size,
-            self._family,
-            transition=self.transition,
-            period=self.period,
-            restarts=1 if has_start else self.n_init,
-            seed=self._seed(self.random_state),
-            max_steps=0 if has_start else self.n_iter,
-            progress=self.verbose,
-            **options,
-            **self._settings(),
-        )
-        notes = fitted.notes
-        if has_start:
-            self._hold(fitted.model)
-            self.__dict__.update(kept)
+        if len(kept) == len(self._left_out("")):
             fitted = self.model_.fit(batch, self.n_iter, frozen=frozen, **options)
+        else:
+            fitted = fit_from_data(
+                batch,
+                size,
+                self._family,
+                transition=self.transition,
+                period=self.period,
+                restarts=self.n_init,
+                seed=self._seed(self.random_state),
+                topology=_topology(kept, size),
+                max_steps=self.n_iter,
+                progress=self.verbose,
+                preset=partial(self._with_attributes, kept),
+                frozen=frozen,
+                **options,
+                **self._settings(),
+            )
         self._hold(fitted.model)
         self.monitor_ = Monitor(fitted.history, len(fitted.history) - 1, fitted.converged)
-        self.n_iter_, self.notes_ = self.monitor_.iter, notes
+        self.n_iter_, self.notes_ = self.monitor_.iter, fitted.notes
+        if self._family == "multinomial" and np.ptp(totals := batch.values.sum(axis=1)) == 0:
+            self.n_trials_ = int(totals[0])
         return self
+
+    def _with_attributes(self, kept: Mapping[str, object], guess: HMM) -> HMM:
+        other = copy.copy(self)
+        other._hold(guess)
+        other.__dict__.update(kept)
+        return other.model_
 
     def _hold(self, model: HMM) -> None:
         for name in ("emission_", *(attribute for names in NAMES.values() for attribute in names.values())):

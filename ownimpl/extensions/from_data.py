@@ -1,6 +1,6 @@
 """Training with no starting model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,19 +45,23 @@ def fit_from_data(
     priors: Priors | None = None,
     variance_floor: ArrayLike | None = None,
     progress: bool = False,
+    preset: Callable[[HMM], HMM] = lambda guess: guess,
+    frozen: Iterable[str] = (),
     **settings: Setting,
 ) -> Fit[HMM]:
     """Run Baum-Welch from `restarts` seeded guesses, and return the run that ends highest.
 
     `settings` shape the emission, and `transition` is "constant", "logistic" or "periodic". A run that collapses is
     dropped. If all do, they are run again with a floor under the variances. The result's `notes` say what was done.
+    `preset` may edit each guess before it is trained.
     """
     batch, names = as_batch(sequences, inputs, any_width=family != "categorical"), Names.given("state", states)
     if topology is not None and not (isinstance(topology, Topology) and len(topology.start) == names.count):
         raise ValueError(f"topology must be a Topology of {names.count} states, such as left_to_right({names.count}).")
     blank, notes = with_zeros_apart(blank_emission({"family": family, **settings}, names.count, batch), batch)
     kind = _Kind.chosen(transition, period, blank, batch)
-    search = _Search(batch, names, blank, kind, topology, validation.whole_number("restarts", restarts, 1), progress)
+    restarts = validation.whole_number("restarts", restarts, 1)
+    search = _Search(batch, names, blank, kind, topology, restarts, progress, preset, tuple(frozen))
     rules, rng = Rules.checked(priors, (), variance_floor), np.random.default_rng(seed)
     fits, collapses = search.run(rules, rng, max_steps, tol)
     if not fits and variance_floor is None and "variance_floor" in blank.options:
@@ -147,20 +151,20 @@ class _Kind:
         return Logistic(log(matrix) - log(matrix.diagonal())[:, None], np.zeros((*matrix.shape, self.input_count)))
 
 
+@dataclass
 class _Search:
-    def __init__(
-        self,
-        batch: Batch,
-        names: Names,
-        blank: Family,
-        kind: _Kind,
-        topology: Topology | None,
-        restarts: int,
-        progress: bool,
-    ) -> None:
-        self.batch, self.names, self.blank, self.kind, self.topology = batch, names, blank, kind, topology
-        self.restarts, self.progress = restarts, progress
-        self.evidence = Evidence.read(blank, names, batch, input_count=kind.input_count)
+    batch: Batch
+    names: Names
+    blank: Family
+    kind: _Kind
+    topology: Topology | None
+    restarts: int
+    progress: bool
+    preset: Callable[[HMM], HMM]
+    frozen: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        self.evidence = Evidence.read(self.blank, self.names, self.batch, input_count=self.kind.input_count)
 
     def run(
         self, rules: Rules, rng: np.random.Generator, max_steps: int, tol: float | None
@@ -175,9 +179,9 @@ class _Search:
         fits, collapses = [], []
         for _ in attempts:
             try:
-                model = self._guess(rules, rng)
+                model, floor = self.preset(self._guess(rules, rng)), rules.variance_floor
                 fits.append(
-                    model.fit(self.batch, max_steps, tol, priors=rules.priors, variance_floor=rules.variance_floor)
+                    model.fit(self.batch, max_steps, tol, priors=rules.priors, frozen=self.frozen, variance_floor=floor)
                 )
             except CollapseError as error:
                 collapses.append(error)

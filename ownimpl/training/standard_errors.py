@@ -17,11 +17,20 @@ def _tables(model: Model) -> dict[str, Floats]:
     return model.process.tables() | under("emission", model.emission.tables())
 
 
+def _refuse_constant_inputs(around: Neighbourhood[Model]) -> None:
+    """The move of such a weight and its intercept changes nothing, and would pass for a parameter at its bound."""
+    inputs, moving = around.training.evidence.batch.inputs, set(around.charts)
+    if any(path.endswith(".weights") and path.removesuffix("weights") + "intercepts" in moving for path in moving):
+        for column in np.flatnonzero(np.ptp(inputs, axis=0) == 0):
+            raise ValueError(f"input {column} is constant, so its weights cannot be told from the intercepts. Drop it.")
+
+
 def standard_errors(around: Neighbourhood[Model]) -> dict[str, Floats]:
     """By path, with NaN for an entry that is held where it is.
 
     The exact gradient is differenced along each way in which the model can move.
     """
+    _refuse_constant_inputs(around)
     tables, free = _tables(around.origin), np.flatnonzero(~around.held)
     moves, changes = np.zeros((2, len(free), sum(table.size for table in tables.values())))
     origin = np.concatenate([table.ravel() for table in tables.values()])

@@ -187,3 +187,22 @@ def test_pytest_judges_the_calls_of_a_test_suite(tmp_path, dtype, options, statu
     command = [sys.executable, "-m", "pytest", "--crosscheck", *options]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == status and "1 passed" in done.stdout and "test_mine.py:6" in done.stdout
+
+
+def test_fits_with_inputs_lags_and_mixed_columns_are_judged(audit):
+    script = """
+    import ownimpl.hmm
+    y, u = rng.normal(size=(2, 2, 60, 1))
+    quick = dict(restarts=1, max_steps=3)
+    ownimpl.hmm.GaussianHMM(2, n_init=1, n_iter=3, random_state=0).fit(y[0])
+    lagged = ownimpl.fit_from_data(list(y), 2, "regression", lags=2, inputs=list(u), **quick).model
+    lagged.viterbi(ownimpl.Batch(list(y), list(u)))
+    lagged.posteriors(y[0], inputs=u[0], known_states=[None, None, 1] + [None] * 57)
+    rows = [[abs(x), "ab"[int(x > 0)]] for x in y[0, :, 0]] + [[None, "a"]]
+    mixed = ownimpl.fit_from_data([rows], 2, "product", parts=["gamma", "categorical"], period=2, **quick).model
+    mixed.fit([rows], 2, frozen=["parts.0", "transition"]).model.log_likelihood(rows)
+    ownimpl.fit_from_data(list(y), 2, "student_t", inputs=list(u), **quick)
+    """
+    done = audit(script)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {site["verdict"] for site in done.run["calls"]} == {"pass"} and len(done.run["calls"]) >= 8

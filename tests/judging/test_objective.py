@@ -84,3 +84,23 @@ def test_a_fit_that_learns_ends_and_leaves_the_degrees_of_freedom_is_no_fault():
     ended = fixture.model.with_tables(end=np.full(2, chance), transition=fixture.model.transition * (1 - chance))
     fitted = adapter.build(AdapterModel(ended.json)).fit(fixture.sequences, 3, None, frozen=["dofs"]).model
     assert verdict(fixture, Model(fitted.to_dict()), "fit").startswith("learns-end")
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "columns", "expected"),
+    [
+        ("von_mises", "concentrations", slice(None), "wrong"),
+        ("logistic-gaussian-diag", "transition.weights", slice(None), "wrong"),
+        ("logistic-gaussian-diag", "transition.weights", slice(1, None), "wrong"),
+        ("student_t", "dofs", slice(None), "dofs-held-fixed"),
+    ],
+)
+def test_a_table_that_is_never_trained_is_no_partial_step(name, path, columns, expected):
+    fixture = FIXTURES[f"{name}-1"]
+    solved = stepped(fixture)
+    table = solved.tables[path].copy()
+    table[..., columns] = fixture.model.tables[path][..., columns]
+    halfway = {
+        each: (solved.tables[each] + fixture.model.tables[each]) / 2 for each in solved.tables if "scales" in each
+    }
+    assert verdict(fixture, solved.with_tables(**halfway, **{path: table})) == expected

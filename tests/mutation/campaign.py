@@ -15,13 +15,14 @@ from crosscheck.execution.climbing import Budget, rungs_for
 from crosscheck.execution.schedule import plan
 from crosscheck.execution.trial import Trial
 from crosscheck.fixtures.generators.variants import Variant
+from crosscheck.judging.objective import PARTIAL_STEP
 from crosscheck.targets.connection import Connection
 from crosscheck.targets.target import adapter_target
 from crosscheck.workflows.run import Suite
-from tests.mutation.mutants import Mutant, group_of, unchanged
+from tests.mutation.mutants import Mutant, group_of, has_closed_form, unchanged
 from tests.mutation.probes import Recipe, answer, differ, probe, recipes_for
 
-Fate = Literal["caught", "survived", "no change"]
+Fate = Literal["caught", "survived", "partial step", "no change"]
 
 
 @cache
@@ -35,9 +36,20 @@ def fate(mutant: Mutant) -> Fate:
         if not changed_on(mutant):
             return "no change"
         if not (trial := first_failure(mutant.adapter())):
-            return "survived"
+            return "partial step" if _is_named_partial(mutant) else "survived"
         assert passes(mutant.original(), trial), f"{mutant.file.name} fails {trial.fixture.id} with no fault planted"
     return "caught"
+
+
+def _is_named_partial(mutant: Mutant) -> bool:
+    """A fault in a solver that still goes uphill is that convention, and no wrong answer. The report must say so."""
+
+    def named(adapter: object) -> set[str]:
+        with Connection(adapter_target(adapter)) as connection:
+            trials = (trial.collect(connection.ask).judge() for trial in _trials(connection.open()))
+            return {each.fixture.id for each in trials if each.exchanges and each.judgement.convention == PARTIAL_STEP}
+
+    return not has_closed_form(mutant.variant) and bool(named(mutant.adapter()) - named(mutant.original()))
 
 
 def changed_on(mutant: Mutant) -> Recipe | None:
@@ -97,10 +109,10 @@ def summary(fates: dict[Mutant, Fate]) -> str:
     for heading in (lambda m: m.fault.kind, lambda m: group_of(m.variant), lambda m: m.operation, lambda _: "all"):
         for mutant in sorted(fates, key=heading):
             groups.setdefault(heading(mutant), []).append(fates[mutant])
-    lines = [f"{'':18}{'mutants':>10}{'no change':>11}{'caught':>8}{'survived':>10}{'share':>8}"]
+    lines = [f"{'':18}{'mutants':>10}{'no change':>11}{'partial':>9}{'caught':>8}{'survived':>10}{'share':>8}"]
     lines += [
-        f"{name:18}{len(own):10}{own.count('no change'):11}{own.count('caught'):8}{own.count('survived'):10}"
-        f"{share_caught(own):8.1%}"
+        f"{name:18}{len(own):10}{own.count('no change'):11}{own.count('partial step'):9}"
+        f"{own.count('caught'):8}{own.count('survived'):10}{share_caught(own):8.1%}"
         for name, own in groups.items()
     ]
     return "\n".join([*lines, "", "Survivors:", *(f"  {m}" for m in fates if fates[m] == "survived")])

@@ -90,6 +90,7 @@ def test_inputs_in_any_unit_and_far_from_zero_give_the_same_fit():
         (lambda: DRIVEN.stationary(), "inputs"),
         (lambda: DRIVEN.em_step([[0.1, 2]], priors=Priors(transition=2), inputs=[[[1], [2]]]), "not supported"),
         (lambda: HMM(START, Periodic([MOVES, MOVES]), LEVELS).stationary(), "no stationary distribution"),
+        (lambda: DRIVEN.standard_errors([[0.1, 2]], inputs=[[[1], [1]]]), "input 0 is constant"),
         (lambda: LAGGED.log_likelihood([0.1, 2]), "needs more than 2"),
         (lambda: LAGGED.log_likelihood([0.1, 2, None, 1]), "Split the sequence at the gap"),
     ],

@@ -91,3 +91,27 @@ def test_code_for_hmmlearn_runs_after_a_change_of_import(kind):
 
     for ours, theirs in zip(script(hmm), script(hmmlearn), strict=True):
         assert_close(ours, theirs, rtol=1e-8, atol=1e-10)
+
+
+def test_a_left_to_right_chain_that_is_set_by_hand_finds_its_states_in_order():
+    levels = np.repeat([0.0, 5, 10], 40)[:, None]
+    model = hmm.GaussianHMM(3, init_params="cm", params="cmt", random_state=0)
+    model.startprob_, model.transmat_ = np.eye(3)[0], np.array([[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]])
+    model.fit(levels + np.random.default_rng(0).normal(size=levels.shape))
+    assert_close(model.means_.ravel(), [0, 5, 10], atol=0.5)
+    assert model.startprob_.tolist() == [1, 0, 0] and not np.tril(model.transmat_, -1).any()
+
+
+def test_numbered_categories_are_labels():
+    answers = pd.DataFrame({"answer": pd.Categorical([10, 2000, 2000, 10, None, -1])})
+    assert hmm.CategoricalHMM(1).fit(answers).emissionprob_.tolist() == [[0.2, 0.4, 0.4]]
+
+
+def test_a_second_argument_that_hmmlearn_means_otherwise_is_refused():
+    with pytest.raises(TypeError):
+        hmm.GMMHMM(2, 3)
+    assert clone(hmm.GMMHMM(2, n_mix=3, covariance_type="full")).covariance_type == "full"
+
+
+def test_a_multinomial_samples_with_the_trials_that_it_was_fitted_to():
+    assert hmm.MultinomialHMM(1).fit([[1, 4], [3, 2]]).sample(3)[0].sum(axis=1).tolist() == [5, 5, 5]

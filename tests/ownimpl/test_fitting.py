@@ -117,3 +117,9 @@ def test_a_fit_says_what_it_did_for_repeated_values_and_for_zeros():
     assert "variance_floor=[0.0833]" in note  # 1/12, the variance of rounding to whole numbers
     fit = fit_from_data([[0, 1.5, 0.2, 0, 3.1, 0.7]], 1, "gamma")
     assert "zero_inflated" in fit.notes[0] and fit.model.emission.zero_probs.item() == pytest.approx(1 / 3)
+
+
+def test_a_gamma_state_that_shrinks_to_the_last_digit_counts_as_collapsed():
+    marks = "3353552422314132211134125211555531145345512125425341423254331555442222231231515232553425112115232322"
+    fit = fit_from_data([[*map(float, marks)]], 2, "gamma")
+    assert min(np.diff(fit.history)) > -1e-9 and fit.model.emission.shapes.max() < 1e6

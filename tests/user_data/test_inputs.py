@@ -10,7 +10,7 @@ import crosscheck
 from crosscheck.errors import InputError
 from crosscheck.user_data import formats, frames, limits
 from crosscheck.workflows.own_data import own_fixture
-from ownimpl import HMM, HMMEstimator
+from ownimpl import HMM, HMMEstimator, fit_from_data
 from tests.ownimpl.oracle import Enumeration
 
 LEVELS = {"family": "gaussian", "covariance_type": "diag", "means": [[0], [2]], "covariances": [[1], [0.5]]}
@@ -106,3 +106,18 @@ def test_compare_reads_a_frame_as_the_estimator_does():
     estimator = HMMEstimator(2, lags=1, input_columns=["heat"], sequence_column="who", n_init=1, n_iter=5).fit(frame)
     found = crosscheck.compare(estimator, frame[["who", "heat", "x"]], targets="yours")
     assert found and found.log_likelihoods["exact"] == pytest.approx(estimator.score(frame))
+
+
+def test_compare_finds_an_estimators_inputs_by_position():
+    table = np.random.default_rng(0).normal(size=(80, 2))
+    estimator = HMMEstimator(2, family="regression", lags=1, input_columns=[0], n_init=1, n_iter=3).fit(table)
+    assert crosscheck.compare(estimator, table, targets="yours").log_likelihoods["exact"] == pytest.approx(
+        estimator.score(table)
+    )
+
+
+@pytest.mark.parametrize("family", ["student_t", "negative_binomial"])
+def test_a_fit_that_finds_no_excess_spread_is_judged_in_full(family):
+    counts = np.random.default_rng(0).integers(1, 6, size=400)
+    found = crosscheck.compare(fit_from_data([counts], 1, family).model, counts, targets="yours")
+    assert {result.verdict for result in found.run.results} == {"pass"}

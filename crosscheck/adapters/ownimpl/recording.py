@@ -125,4 +125,4 @@ def _training(arguments: Fields, hmm: HMM, model: Fields) -> Fields:
         "remedy": "priors=None",
         "rules": {"pseudocounts": rules.pop("pseudocounts"), **given},
     }
-    return {**fields, "rules": rules, "settings": [setting] if priors else []}
+    return {**fields, "rules": rules, "settings": [setting] if priors and priors.given else []}

@@ -142,7 +142,7 @@ def _time_in_turns(
 def _objection(connection: Connection, data: DataSet, operation: Operation) -> str | None:
     declaration = connection.declaration
     if connection.target.library:  # a shipped adapter's prepare() says for itself what it cannot time
-        declaration = declaration.model_copy(update={"operations": {operation: ["inputs"]}})
+        declaration = declaration.model_copy(update={"operations": {operation: ["inputs"]}, "operation_limits": {}})
     placeholders = [[0] * length for length in data.lengths]
     call = Call.of(operation, data.model, placeholders if operation is Operation.EM_STEP else placeholders[0])
     return objection.message if (objection := declaration.objection(replace(call, inputs=data.inputs))) else None
