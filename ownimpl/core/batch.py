@@ -48,7 +48,8 @@ class Batch(Immutable):
             if inputs is not None and self.inputs.size:
                 raise ValueError("inputs were given twice: this Batch has its own.")
             if inputs is not None:
-                vars(self).update(inputs=read_inputs(inputs, np.diff(self.offsets).tolist()))
+                tables = read_inputs(inputs, np.diff(self.offsets).tolist())
+                vars(self).update(inputs=tables, timeline=self.timeline._replace(inputs=tables))
             return
         parts = [_read(sequence, index, listed=True) for index, sequence in enumerate(sequences)]
         if not parts:
@@ -107,7 +108,7 @@ class Batch(Immutable):
     def width(self) -> int:
         return int(self.values.shape[1]) if self.values.ndim == 2 else 1
 
-    @property
+    @lazy
     def timeline(self) -> Timeline:
         return Timeline(self.offsets, self.lags, self.inputs)
 

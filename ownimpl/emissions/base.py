@@ -74,6 +74,8 @@ class Emission(ABC):
     options: tuple[str, ...] = ()
     """The priors and other training options that apply."""
     alphabet: Names | None = None
+    keeps_rows: ClassVar[bool] = False
+    """Whether its statistics are the rows themselves, which are then best left in one piece."""
     thread_safe: ClassVar[bool] = False
     """Whether several threads may call the methods at once."""
     may_read_other_steps: ClassVar[bool] = True

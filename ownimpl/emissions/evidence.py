@@ -21,6 +21,7 @@ from ownimpl.emissions.densities import Densities, SplitDensities, outlier_limit
 from ownimpl.kernels.emissions import contested
 
 BLOCK_CELLS = 1 << 17  # A block of the table this large stays in the processor's cache.
+MOST_BLOCK_STEPS = 1 << 14  # With more, a few states' tables would come fresh from the system in every call.
 
 
 class Group(NamedTuple):
@@ -56,8 +57,9 @@ class Evidence:
     ) -> "Evidence":
         """`input_count` is how many inputs the transitions read."""
         batch = as_batch(sequences, inputs, not isinstance(emission, Family))
-        require_inputs(batch.inputs, input_count or emission.input_count)
-        batch = batch.after(emission.lags)
+        if (count := input_count or emission.input_count) != batch.inputs.shape[1]:
+            require_inputs(batch.inputs, count)
+        batch = batch.after(emission.lags) if emission.lags else batch
         allowed = None if known_states is None else _allowed_states(known_states, states, batch)
         return cls(emission, states.count, batch, emission.encode(batch), allowed)
 
@@ -159,10 +161,11 @@ class Evidence:
 
     def gather(self, group: Group, weights: Callable[[int, int], Floats]) -> Statistics:
         """The emission's statistics of a group, given each block's weights."""
-        return reduce(self.emission.merge, (self.statistics(a, b, weights(a, b)) for a, b in self.blocks(group)))
+        blocks = [(group.first, group.stop)] if self.emission.keeps_rows else self.blocks(group)
+        return reduce(self.emission.merge, (self.statistics(a, b, weights(a, b)) for a, b in blocks))
 
     def blocks(self, group: Group) -> Iterator[tuple[int, int]]:
-        steps = max(BLOCK_CELLS // self.size, 1)
+        steps = min(max(BLOCK_CELLS // self.size, 1), MOST_BLOCK_STEPS)
         for first in range(group.first, group.stop, steps):
             yield first, min(first + steps, group.stop)
 

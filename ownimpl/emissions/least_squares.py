@@ -7,6 +7,7 @@ import numpy as np
 from ownimpl.core.arrays import Bools, Floats
 from ownimpl.core.probability import LEAST_MASS, ratio
 from ownimpl.core.threads import run_all
+from ownimpl.emissions.moments import sums_about
 from ownimpl.kernels.emissions import regression_sums
 from ownimpl.kernels.panels import pad
 from ownimpl.kernels.simd import padded
@@ -44,15 +45,19 @@ def least_squares(values: Floats, weights: Floats, intercepts: Floats, slopes: F
     Each round fits the residuals of the last, and changes nothing that the data leave open.
     """
     width, weights = intercepts.shape[1], np.ascontiguousarray(weights)
-    values, mass = np.ascontiguousarray(values).view(), np.einsum("tk->k", weights)
+    values = np.ascontiguousarray(values).view()
     values.flags.writeable = False
+    about_zero = sums_about(values, weights, np.zeros((len(slopes), values.shape[1])), full=False)
+    mass = about_zero.mass.max(axis=1)
     alive = mass >= LEAST_MASS
-    weights = weights * (1 / np.where(alive, mass, np.inf))
-    means = np.einsum("tk,tp->kp", weights, values[:, width:])
+    means, shares = about_zero.offset[:, width:], 1 / np.where(alive, mass, np.inf)
+    if not 1e-20 < mass.min() <= mass.max() < 1e20:  # The products of such weights could leave the range of floats.
+        weights, shares = weights * shares, np.ones(len(mass))
+        means = np.einsum("tk,tp->kp", weights, values[:, width:])
     centres = means * free[:-1] * free[-1]
     levels, new = intercepts + np.einsum("kdp,kp->kd", slopes, centres), slopes
     for _ in range(_MOST_ROUNDS):
-        sums = _sums(values, weights, np.hstack([levels, centres]), new)
+        sums = _sums(values, weights, np.hstack([levels, centres]), new) * shares[:, None, None]
         if not np.isfinite(sums).all():
             return Lines(intercepts, slopes, sums[:, :width, :width], mass)
         gram, pulls = sums[:, width:, width:], sums[:, width:, :width]

@@ -37,7 +37,7 @@ class Regression(Family):
     }
     settings, optional = ("covariance_type",), ("weights", "lag_weights")
     options = ("priors.scatter", "priors.scatter_weight", "variance_floor")
-    has_outliers = True
+    has_outliers = keeps_rows = True
 
     def __init__(
         self,
@@ -90,9 +90,11 @@ class Regression(Family):
 
     def encode(self, batch: Batch) -> Values:
         earlier = (batch.earlier(lag + 1).rows(self.width) for lag in range(self.lags))
-        values = np.hstack(
-            [batch.rows(self.width), batch.inputs[: len(batch.values), : self.input_count], *earlier], dtype=np.float64
-        )
+        values = np.empty((len(batch.values), self.encoded_width))
+        columns = (batch.rows(self.width), batch.inputs[: len(values), : self.input_count], *earlier)
+        # A column at a time: numpy is slow to copy rows that are so short.
+        for place, column in enumerate(column for table in columns for column in table.T):
+            values[:, place] = column
         regressors = values[:, self.width :]
         if regressors.size and np.isnan(values.min()):
             for row in np.flatnonzero(np.isnan(regressors).any(axis=1) & self.observed(values)):
