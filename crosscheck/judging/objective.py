@@ -123,7 +123,7 @@ class Ascent:
         if not self.is_exact and (best_gain - gain <= rounding + self.share_left * best_gain)[counts].all():
             return Judgement("pass")
         left, convention = max(before.mean(best_gain - gain), 0.0), PARTIAL_STEP
-        if left > 100 * (SOLVER_SLACK + before.mean(rounding)):
+        if left > 100 * SOLVER_SLACK + 2 * before.mean(rounding):
             untrained = [place for name in astray for place in self._untrained(name, new)]
             if faults := [place for place in untrained if not place.endswith("dofs")]:
                 message = f"{faults[0]} is not trained, though {self.objective} could rise by {left:.3g} a step"
