@@ -101,6 +101,11 @@ def shipped_known() -> list[KnownFinding]:
     return [finding for path in sorted(ADAPTERS.glob(f"*/{KNOWN}")) for finding in read_known(path)]
 
 
+def reproduction_of(finding: KnownFinding) -> Path | None:
+    """A shipped finding's script, in its library's own API and language."""
+    return next(ADAPTERS.glob(f"{finding.library}/reproductions/{finding.cause}.*"), None)
+
+
 def known_for(target: Target) -> list[KnownFinding]:
     """Those in the target's own folder."""
     return shipped_known() if target.library else read_known(target.known) if target.known else []

@@ -1,20 +1,23 @@
 """Two ways to bound the time that a target takes."""
 
+import math
 import time
 from collections import defaultdict
 
 from crosscheck.targets.connection import Connection
-from crosscheck.targets.protocol import Answer, Call
+from crosscheck.targets.protocol import Answer, Call, Gap
 
 # What one loss costs, out of 1: a hang takes far longer to sit out than a crash.
 COSTS = {"timed out": 1 / 2, "crashed": 1 / 8}
 
 
 class Breaker:
-    """Stops asking for an operation that hangs or crashes on everything past some size."""
+    """Stops asking for an operation that hangs or crashes on everything past some size, and stops a slow target
+    once its manifest's seconds are spent."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._left = connection.target.seconds or math.inf
         self._largest_answered: dict[str, int] = defaultdict(int)
         self._losses: dict[str, list[tuple[int, float]]] = defaultdict(list)
 
@@ -25,7 +28,12 @@ class Breaker:
         answered = self._largest_answered[operation]
         if sum(cost for size, cost in self._losses[operation] if answered < size <= steps) >= 1:
             return Answer("not run", message=f"not run: {operation}() hung or crashed on shorter input")
+        if self._left <= 0:
+            message = f"out of time: it has {self._connection.target.seconds:g} s for a run, and the shortest go first"
+            return Answer("not run", message=message, gap=Gap.OUT_OF_REACH)
+        started = time.monotonic()
         answer = self._connection.ask(call)
+        self._left -= time.monotonic() - started
         if answer.outcome in COSTS:
             self._losses[operation].append((steps, COSTS[answer.outcome]))
         else:

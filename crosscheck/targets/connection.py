@@ -56,10 +56,10 @@ class Connection:
         return self.target.version or first or self.declaration.packages.get(self.target.package or "")
 
     def open(self) -> Self:
-        if self.target.requirements and not self.target.python:
-            from crosscheck.targets.environments.cache import built_for  # few targets need it
+        if self.target.programs or (self.target.has_own_environment and not self.target.python):
+            from crosscheck.targets.environments.own import in_its_environment  # few targets need it
 
-            self.target = replace(self.target, python=built_for(self.target.requirements))
+            self.target = in_its_environment(self.target)
         hello = {"operation": "hello", "protocol": PROTOCOL, "operations": list(OPERATIONS)}
         hello |= {"scratch": str(self.target.scratch)} if self.target.scratch else {}
         seconds = max(IMPORT_TIME["shipped" if self.target.library else "other"], self._timeout or 0)
@@ -150,7 +150,7 @@ class Connection:
 
     def _load_failure(self, answer: Answer) -> str:
         target = self.target
-        python = target.command_line()[0]
+        python = target.interpreter
         lines = [f"{target.name} could not be loaded: {answer.message}"]
         if not answer.message.startswith("ModuleNotFoundError"):
             lines.append(answer.traceback.rstrip())

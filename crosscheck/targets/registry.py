@@ -56,8 +56,9 @@ def one_target(given: object, python: str | Path | None = None) -> Target:
 def named(name: str) -> list[Target]:
     if exact := [target for target in SHIPPED if target.name == name]:
         return exact
-    usual = (target for target in SHIPPED if not target.requirements)
-    if matches := [t for t in usual if name == "all" or (name == t.library and not t.on_request)]:
+    if name == "all":
+        return [target for target in SHIPPED if not target.has_own_environment]
+    if matches := [target for target in SHIPPED if name == target.library and not target.on_request]:
         return matches
     manifest = name if name.endswith(".toml") else os.path.join(name, MANIFEST)  # noqa: PTH118
     if os.path.isfile(manifest):  # noqa: PTH113 - never raises

@@ -16,6 +16,7 @@ from crosscheck.spec.fixture import first_problem
 from crosscheck.spec.manifest import TargetManifest
 from crosscheck.spec.tables import Json
 from crosscheck.targets.interpreter import find_interpreter
+from crosscheck.targets.kits import KITS
 
 LAUNCHER = Path(__file__).parent / "worker" / "launch.py"
 MANIFEST, KNOWN = "manifest.toml", "known.json"
@@ -32,11 +33,17 @@ class Target(TargetManifest):
     one_thread: bool = True
     scratch: Path | None = None  # the folder that it runs in, and the only one that it may write to
     variables: dict[str, str] = field(default_factory=dict)  # for its environment
+    wrapper: tuple[str, ...] = ()  # the words before its command, which enter its environment
     code: Path | None = None  # plain code, for which `adapter` was inferred
 
     @property
     def is_peer(self) -> bool:
-        return bool(self.library and self.package)
+        return bool(self.library) and self.library != "ownimpl"
+
+    @property
+    def has_own_environment(self) -> bool:
+        """Whether it is built on first use, or needs a program of the system's."""
+        return bool(self.requirements or self.conda or self.programs)
 
     @property
     def install_command(self) -> str:
@@ -46,9 +53,13 @@ class Target(TargetManifest):
             else f"pip install {self.package}"
         )
 
+    @property
+    def interpreter(self) -> str:
+        return str(self.python or sys.executable)
+
     def command_line(self) -> list[str]:
-        interpreter = str(self.python or sys.executable)
-        return [*self.command] or [interpreter, str(LAUNCHER), str(self.adapter), json.dumps(self.options)]
+        in_python = self.interpreter, str(LAUNCHER), str(self.adapter), json.dumps(self.options)
+        return [*self.wrapper, *(self.command or in_python)]
 
     def environment(self) -> dict[str, str]:
         # Workers run side by side, where thread pools only spin against each other.
@@ -87,8 +98,9 @@ def _in_folder(target: Target, folder: Path, source: Path) -> Target:
 
     if bool(target.adapter) == bool(target.command):
         raise InputError(f"{source}: {target.name} needs either an adapter or a command.")
-    return replace(
+    target = replace(
         target,
+        conda=located(target.conda),
         adapter=located(target.adapter),
         requirements=located(target.requirements),
         python=target.python
@@ -96,6 +108,16 @@ def _in_folder(target: Target, folder: Path, source: Path) -> Target:
         command=tuple(str(folder / word) if os.path.isfile(folder / word) else word for word in target.command),  # noqa: PTH113 - never raises
         known=folder / KNOWN if (folder / KNOWN).is_file() else None,
     )
+    return _with_kit(target)
+
+
+def _with_kit(target: Target) -> Target:
+    """An adapter in another language is run by that language's worker."""
+    if not (target.adapter and (kit := KITS.get(target.adapter.suffix.lower()))):
+        return target
+    command = (*kit.command(target.adapter), json.dumps(target.options))
+    programs = {kit.launcher[0]: kit.install} | target.programs
+    return replace(target, adapter=None, command=command, language=kit.language, programs=programs)
 
 
 def adapter_target(adapter: object) -> Target:
@@ -105,7 +127,7 @@ def adapter_target(adapter: object) -> Target:
     path = Path(adapter)
     if not path.is_file():
         raise InputError(f"{path}: no such adapter file. `crosscheck validate --template {path}` writes one.")
-    return Target(path.stem, adapter=path.resolve())
+    return _with_kit(Target(path.stem, adapter=path.resolve()))
 
 
 def command_target(command: str) -> Target:

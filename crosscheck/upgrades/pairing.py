@@ -19,7 +19,7 @@ def library_of(target: TargetRecord) -> str:
 
 def paired_targets(old: Run, new: Run) -> Iterator[tuple[TargetRecord, TargetRecord]]:
     """By name, except that the one target for a library's earlier API meets each target of the later one."""
-    earlier = {target.name for target in SHIPPED if target.requirements}
+    earlier = {target.name for target in SHIPPED if target.is_earlier_api}
     for before, after in product(old.targets, new.targets):
         migrates = before.library == after.library and len(earlier & {before.name, after.name}) == 1
         if before.name == after.name or migrates:

@@ -1,10 +1,13 @@
 """Bring the shipped known findings up to date with a run: `python -m tests.adapters.relist reports/latest/run.json`.
 
-A failure is listed under the cause whose repair makes it pass. One that no repair explains is printed, and not listed.
+A failure is listed under the cause whose repair makes it pass. A library with an environment of its own cannot be
+repaired in this process, so there it is listed under the cause that the run recognised, or that `symptoms/` gives for
+what it raised. One that nothing explains is printed, and not listed.
 """
 
 import logging
 import sys
+import tomllib
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,7 +16,7 @@ from crosscheck.diagnosis.known import KnownCase, known_json, shipped_known
 from crosscheck.execution.flaws import beyond
 from crosscheck.execution.reading import read_run
 from crosscheck.judging.verdicts import SUCCESSES
-from crosscheck.targets.registry import ADAPTERS, PEERS, select_targets
+from crosscheck.targets.registry import ADAPTERS, select_targets
 from crosscheck.targets.target import KNOWN
 from crosscheck.workflows.run import Suite
 from tests.adapters.repairs.scratch import repaired, repairs_of
@@ -39,9 +42,20 @@ def mended(target, causes, keys):
     return [key for key, result in judged(target, causes, keys).items() if result.verdict in SUCCESSES]
 
 
+def recognised(target, failures):
+    file = Path(__file__).with_name("symptoms") / f"{target.library}.toml"
+    by_words = tomllib.loads(file.read_text()) if file.exists() else {}
+    found = {key: [result.cause] for key, result in failures.items() if result.cause and "+" not in result.cause}
+    return found | {
+        key: [cause] for key, r in failures.items() for words, cause in by_words.items() if words in r.symptom
+    }
+
+
 def causes_of(target, failures):
     """For each failure, the one repair that is enough or else, of all of them, those that cannot be spared."""
     found = {key: [cause] for key, r in failures.items() for words, cause in BY_SYMPTOM.items() if words in r.symptom}
+    if target.has_own_environment:
+        return recognised(target, failures) | found
     every = [*repairs_of(target.library)]
     for cause in every:
         found |= {key: [cause] for key in mended(target, [cause], [key for key in failures if key not in found])}
@@ -62,7 +76,7 @@ def causes_of(target, failures):
 def relist(run, findings):
     """Gives the failures that are left unexplained."""
     unexplained = []
-    for target in select_targets(record.name for record in run.targets if record.library in PEERS):
+    for target in select_targets(record.name for record in run.targets if record.library != "ownimpl"):
         own = {finding.cause: finding for finding in findings if finding.library == target.library}
         failures = {(r.check, r.fixture): r for r in run.results if r.target == target.name}
         for finding in own.values():
@@ -92,8 +106,8 @@ def _add(finding, new):
 if __name__ == "__main__":
     logging.disable()
     findings = shipped_known()
-    left = relist(read_run(Path(sys.argv[1])), findings)
-    for library in PEERS:
+    left = relist(run := read_run(Path(sys.argv[1])), findings)
+    for library in {target.library for target in run.targets} - {"ownimpl", None}:
         (ADAPTERS / library / KNOWN).write_text(known_json([each for each in findings if each.library == library]))
     for result in left:
         print(f"Unexplained: {result.target}, {result.check} on {result.fixture}: {result.message}")

@@ -3,7 +3,6 @@
 import os
 import shutil
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -26,7 +25,6 @@ from crosscheck.targets.interpreter import find_interpreter, inspect_interpreter
 
 MANIFEST = "crosscheck-environment.json"
 KEY_PATTERN = "[0-9a-f]" * 16
-_BUILDING = threading.Lock()
 
 
 class Manifest(BaseModel):
@@ -49,7 +47,7 @@ def cache_folder() -> Path:
 def environment(plan: Plan, say: Callable[[str], None]) -> Iterator[Path]:
     """The interpreter of an environment that holds the plan's packages, and is nobody else's meanwhile."""
     folder, label = cache_folder() / plan.key, plan.requirements.label
-    lock = _lock(folder)
+    lock = lock_of(folder)
     try:
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
@@ -65,26 +63,26 @@ def environment(plan: Plan, say: Callable[[str], None]) -> Iterator[Path]:
         lock.release()
 
 
-def built_for(requirements: Path) -> Path:
-    """The interpreter of a target's own environment. Targets that share one wait for each other here."""
-    with _BUILDING:
-        return _built_for(requirements)
+def locked_environment(requirements: Path, announce: Callable[[], None]) -> Path:
+    """The interpreter of a target's own environment. `announce` is called only if it has to be built."""
+    plan = _plan_for(requirements)
+    if not manifest_in(cache_folder() / plan.key):
+        announce()
+    with environment(plan, say=lambda _: None) as python:
+        return python
 
 
 @cache
-def _built_for(requirements: Path) -> Path:
-    plan = Resolver(candidates()).plan(
-        Requirements(f"{requirements.parent.name}/{requirements.name}", file=requirements)
-    )
-    with environment(plan, say=lambda _: None) as python:
-        return python
+def _plan_for(requirements: Path) -> Plan:
+    label = f"{requirements.parent.name}/{requirements.name}"
+    return Resolver(candidates()).plan(Requirements(label, file=requirements))
 
 
 def entries() -> list[Entry]:
     """The one used last comes first."""
     found = []
     for folder in cache_folder().glob(KEY_PATTERN):
-        manifest = _manifest(folder)
+        manifest = manifest_in(folder)
         with suppress(FileNotFoundError):  # cleared by another process just now
             used = (folder / MANIFEST if manifest else folder).stat().st_mtime
             found.append(Entry(folder, manifest, datetime.fromtimestamp(used)))
@@ -94,8 +92,8 @@ def entries() -> list[Entry]:
 def remove(entry: Entry) -> bool:
     """False for an environment that is in use, which stays."""
     try:
-        with _lock(entry.folder).acquire(timeout=0):
-            _delete(entry.folder)
+        with lock_of(entry.folder).acquire(timeout=0):
+            delete(entry.folder)
     except Timeout:
         return False
     except OSError as error:
@@ -103,11 +101,11 @@ def remove(entry: Entry) -> bool:
     return True
 
 
-def _lock(folder: Path) -> FileLock:
+def lock_of(folder: Path) -> FileLock:
     return FileLock(folder.with_suffix(".lock"))
 
 
-def _manifest(folder: Path) -> Manifest | None:
+def manifest_in(folder: Path) -> Manifest | None:
     try:
         return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
     except (OSError, ValueError):
@@ -117,20 +115,20 @@ def _manifest(folder: Path) -> Manifest | None:
 def _intact(folder: Path) -> Path | None:
     """The interpreter, unless it is gone or somebody has changed the packages since they were installed."""
     with suppress(CannotRun):
-        manifest, python = _manifest(folder), find_interpreter(folder)
+        manifest, python = manifest_in(folder), find_interpreter(folder)
         if manifest and python and inspect_interpreter(python).packages == manifest.packages:
             return python
     return None
 
 
-def _delete(folder: Path) -> None:
+def delete(folder: Path) -> None:
     (folder / MANIFEST).unlink(missing_ok=True)
     if folder.exists():
         shutil.rmtree(folder)
 
 
 def _build(plan: Plan, folder: Path) -> Path:
-    _delete(folder)
+    delete(folder)
     try:
         uv("venv", "--no-project", "--python", plan.python.path, folder)
         python = find_interpreter(folder) or folder
@@ -140,7 +138,7 @@ def _build(plan: Plan, folder: Path) -> Path:
             # The lines name the index that they were resolved on.
             uv_pip("install", "--python", python, "--no-deps", "--requirement", pins, *afresh, names_its_index=True)
     except UvFailed as failure:
-        _delete(folder)
+        delete(folder)
         raise UvFailed(
             f"{plan.requirements.label} cannot be built, on Python {plan.python.series}:\n{failure}"
         ) from None
