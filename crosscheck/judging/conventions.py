@@ -22,6 +22,7 @@ from crosscheck.targets.protocol import Declaration
 
 UNIFORM_ENDS = "uniform-ends"
 TRANSITION_FIRST = "transition-before-first-emission"
+NORMALISED_ROWS = "gradient-of-normalised-rows"
 FLOAT32_WEIGHTS = np.array(4 * np.finfo("float32").eps, dtype=float)
 TRAINS = (Operation.EM_STEP, Operation.FIT)
 ENDED = (Operation.LOG_LIKELIHOOD, Operation.LOG_BETA)  # the operations whose answers hold the probability of ending
@@ -84,6 +85,11 @@ DECLARABLE = {
         "a model without end probabilities gets 1/K for each state, which lowers every score by log K; "
         "in pomegranate, ends=ones(K) removes it",
         lambda fixture, operation: operation in ENDED and not fixture.model.has_end,
+    ),
+    NORMALISED_ROWS: Convention(
+        "rows of probabilities are divided by their sums, so each slope is lower by its row's weighted mean slope; "
+        "slopes along the simplex are the same",
+        lambda _, operation: operation is Operation.GRADIENT,
     ),
     "scatter-prior": Convention(
         "0.01 is added to every entry of a Gaussian's scatter matrix; in hmmlearn, covars_prior=0 removes it",

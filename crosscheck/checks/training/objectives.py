@@ -1,15 +1,21 @@
 """Training towards other objectives: the variational bound, mutual information, and the gradient."""
 
+import itertools
 import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from crosscheck.checks.check import Check, on_request, whole_fixture, with_option
+from crosscheck.checks.check import Check, Question, Recast, on_request, whole_fixture, with_option
 from crosscheck.judging.case import Case, NoRightAnswer
+from crosscheck.judging.conventions import NORMALISED_ROWS, TRANSITION_FIRST, declared_for
 from crosscheck.judging.expectation import Expectation, Malformed
 from crosscheck.judging.parameters import expect_model, reading_tables
 from crosscheck.judging.parts import Numbers, Part, log_number
+from crosscheck.judging.silent_start import equivalents
 from crosscheck.referee import Problem
 from crosscheck.referee.discriminative import discriminative_step
 from crosscheck.referee.gradient import gradient
@@ -20,8 +26,8 @@ from crosscheck.spec.families import GAUSSIAN
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation
-from crosscheck.spec.tables import Constraint, Dtype, Json
-from crosscheck.targets.protocol import Call
+from crosscheck.spec.tables import Constraint, Dtype, Json, Tables
+from crosscheck.targets.protocol import Call, Declaration
 
 T = TypeVar("T")
 BOUND_WITHOUT_CONSTANT = "bound-without-constant"
@@ -94,23 +100,79 @@ DISCRIMINATIVE = Check(
 )
 
 
-def _expect_gradient(case: Case, dtype: Dtype) -> Expectation:
+def _slopes(case: Case) -> Tables:
     case.require_possible()
     has_rows = any(
         each.constraint is Constraint.DISTRIBUTION for each in case.fixture.model.emission.parameters.values()
     )
     if case.fixture.shape.has_missing and has_rows:
         raise NoRightAnswer  # a missing step counts as 1, or as the sum of a row, and the two have different slopes
-    slopes, allowed = case.once("gradient", lambda: case.referee.ask(gradient)), case.tolerance(dtype).parameter
-    # A slope near zero is a difference of terms as large as its neighbours.
-    units = {name: abs(slope) + np.median(abs(slope)) + 1 for name, slope in slopes.items()}
-    parts: dict[str, Part] = {name: Numbers(slopes[name], allowed * unit, unit) for name, unit in units.items()}
-    return Expectation(parts, reading_tables(parts))
+    return case.once("gradient", lambda: case.referee.ask(gradient))
 
 
-GRADIENT = Check(
-    "gradient",
-    "The log-likelihood's slope in each parameter",
-    whole_fixture(lambda fixture: Call.of(Operation.GRADIENT, fixture.model, fixture.sequences), _expect_gradient),
-    on_request,
-)
+def _row_means(model: Model, slopes: Tables) -> list[Tables]:
+    """For each set of tables that is normalised as one, what that takes from their slopes."""
+    found = []
+    for name, parameter in model.parameters.items():
+        if parameter.constraint is not Constraint.DISTRIBUTION:
+            continue
+        mean = (model.tables[name] * slopes[name]).sum(axis=-1)
+        if not (model.has_end and name.startswith("transition")):
+            found.append({name: mean[..., None]})
+        elif model.kind == "constant":  # periodic matrices share their ends, so no one sum normalises those
+            mean = mean + model.tables["end"] * slopes["end"]
+            found.append({name: mean[:, None], "end": mean})
+    return found
+
+
+def _expect_slopes(model: Model, slopes: Tables, allowed: float, declared: tuple[str, ...]) -> Expectation:
+    def lowered(by: Tables) -> Expectation:
+        parts: dict[str, Part] = {}
+        for name, slope in slopes.items():
+            # A slope near zero is a difference of terms as large as its neighbours.
+            unit = abs(slope) + np.median(abs(slope)) + 1 + abs(by.get(name, 0))
+            parts[name] = Numbers(slope - by.get(name, 0), allowed * unit, unit)
+        return Expectation(parts, reading_tables(parts))
+
+    def variants(_: object) -> Iterator[tuple[str, Expectation]]:
+        """A library may normalise some of its tables, and take others as they are."""
+        means = _row_means(model, slopes)
+        for count in range(len(means), 0, -1):
+            for chosen in itertools.combinations(means, count):
+                yield NORMALISED_ROWS, lowered({name: mean for each in chosen for name, mean in each.items()})
+
+    return replace(lowered({}), conventions=variants) if NORMALISED_ROWS in declared else lowered({})
+
+
+class GradientCheck(Check):
+    def questions(self, case: Case, declaration: Declaration) -> list[Question]:
+        """Under a transition before the first emission, the chain rule leads back from the start that it gives."""
+
+        def expect(moved: Case, dtype: Dtype) -> Expectation:
+            model, slopes = case.fixture.model, dict(_slopes(moved))
+            slopes["transition"] = slopes["transition"] + np.outer(model.start, slopes["start"])
+            slopes["start"] = model.transition @ slopes["start"]
+            return _expect_slopes(model, slopes, moved.tolerance(dtype).parameter, declared)
+
+        (question,) = self.ask(case, declaration)
+        if TRANSITION_FIRST not in declaration.conventions:
+            return [question]
+        declared = declared_for(Operation.GRADIENT, case.fixture, declaration)
+        fixtures = equivalents(case.fixture, Operation.LOG_LIKELIHOOD)
+        cases = [case.once(each.content_hash, partial(Case, each, case.is_large)) for each in fixtures]
+        return [Recast(question.call, [Question(question.call, partial(expect, each)) for each in cases])]
+
+
+def _ask_gradient(case: Case, declaration: Declaration) -> list[Question]:
+    def expect(dtype: Dtype) -> Expectation:
+        return _expect_slopes(fixture.model, _slopes(case), case.tolerance(dtype).parameter, declared)
+
+    fixture = case.fixture
+    declared = declared_for(Operation.GRADIENT, fixture, declaration)
+    return case.once(
+        (_ask_gradient, declared),
+        lambda: [Question(Call.of(Operation.GRADIENT, fixture.model, fixture.sequences).on(fixture), expect)],
+    )
+
+
+GRADIENT = GradientCheck("gradient", "The log-likelihood's slope in each parameter", _ask_gradient, on_request)
