@@ -19,6 +19,11 @@ class Kit(NamedTuple):
 # By the adapter's suffix.
 KITS = {
     ".r": Kit("R", ("Rscript", "--no-save"), "worker.R", "apt-get install r-base-core r-cran-jsonlite"),
-    ".m": Kit("Octave", ("octave", "--no-gui", "--quiet", "--norc"), "worker.m", "apt-get install octave"),
-    ".js": Kit("JavaScript", ("node",), "worker.js", "apt-get install nodejs"),
+    ".m": Kit(
+        "Octave",
+        ("octave", "--no-window-system", "--quiet", "--norc", "--no-history"),
+        "worker.m",
+        "apt-get install octave",
+    ),
+    **dict.fromkeys((".js", ".cjs", ".mjs"), Kit("JavaScript", ("node",), "worker.js", "apt-get install nodejs")),
 }

@@ -1,0 +1,1 @@
+"""The HMM functions of Octave's statistics package."""
