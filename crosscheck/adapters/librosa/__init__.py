@@ -1,0 +1,1 @@
+"""The Viterbi decoder of librosa."""

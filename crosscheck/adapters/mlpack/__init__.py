@@ -1,0 +1,1 @@
+"""The HMM programs of mlpack, through its Python binding."""

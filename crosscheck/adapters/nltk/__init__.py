@@ -1,0 +1,1 @@
+"""The HMM tagger of NLTK."""
