@@ -23,6 +23,7 @@ from crosscheck.targets.protocol import Declaration
 UNIFORM_ENDS = "uniform-ends"
 TRANSITION_FIRST = "transition-before-first-emission"
 NORMALISED_ROWS = "gradient-of-normalised-rows"
+NO_SLOPE_AT_ZERO = "no-slope-at-zero"
 FLOAT32_WEIGHTS = np.array(4 * np.finfo("float32").eps, dtype=float)
 TRAINS = (Operation.EM_STEP, Operation.FIT)
 ENDED = (Operation.LOG_LIKELIHOOD, Operation.LOG_BETA)  # the operations whose answers hold the probability of ending
@@ -89,6 +90,10 @@ DECLARABLE = {
     NORMALISED_ROWS: Convention(
         "rows of probabilities are divided by their sums, so each slope is lower by its row's weighted mean slope; "
         "slopes along the simplex are the same",
+        lambda _, operation: operation is Operation.GRADIENT,
+    ),
+    NO_SLOPE_AT_ZERO: Convention(
+        "probabilities enter as their logs, so one that is exactly 0 has no slope; every other slope is the same",
         lambda _, operation: operation is Operation.GRADIENT,
     ),
     "scatter-prior": Convention(

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from crosscheck.adapters.ownimpl import adapter as right
 from crosscheck.diagnosis.mistakes.textbook import Textbook
-from crosscheck.judging.conventions import NORMALISED_ROWS, TRANSITION_FIRST
+from crosscheck.judging.conventions import NO_SLOPE_AT_ZERO, NORMALISED_ROWS, TRANSITION_FIRST
 from crosscheck.targets.worker.model import AdapterModel
 from tests.judging.test_conventions import result_of
 
@@ -65,3 +66,15 @@ def test_slopes_under_a_transition_before_the_first_emission(declared, normalise
     declared = [TRANSITION_FIRST, *declared]
     assert judged(declared, differences(normalised, moves_first=True)) == ("convention", " and ".join(declared))
     assert judged(declared, differences(normalised))[0] == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("declared", "spoilt", "is_right"),
+    [([NO_SLOPE_AT_ZERO], np.equal, True), ([], np.equal, False), ([NO_SLOPE_AT_ZERO], np.greater, False)],
+)
+def test_only_the_slope_of_a_probability_of_zero_may_be_left_out(declared, spoilt, is_right):
+    def gradient(model, sequences):
+        slopes = right.gradient(model, sequences)
+        return {**slopes, "transition": np.where(spoilt(model.transition, 0), np.nan, slopes["transition"])}
+
+    assert (judged(declared, gradient, "left-to-right")[0] != "wrong") is is_right

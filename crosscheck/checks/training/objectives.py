@@ -11,8 +11,8 @@ import numpy as np
 
 from crosscheck.checks.check import Check, Question, Recast, on_request, whole_fixture, with_option
 from crosscheck.judging.case import Case, NoRightAnswer
-from crosscheck.judging.conventions import NORMALISED_ROWS, TRANSITION_FIRST, declared_for
-from crosscheck.judging.expectation import Expectation, Malformed
+from crosscheck.judging.conventions import NO_SLOPE_AT_ZERO, NORMALISED_ROWS, TRANSITION_FIRST, declared_for
+from crosscheck.judging.expectation import Expectation, Malformed, where_defined
 from crosscheck.judging.parameters import expect_model, reading_tables
 from crosscheck.judging.parts import Numbers, Part, log_number
 from crosscheck.judging.silent_start import equivalents
@@ -23,10 +23,11 @@ from crosscheck.referee.model import ExactModel
 from crosscheck.referee.rules import Estimate
 from crosscheck.referee.variational import variational_step
 from crosscheck.spec.families import GAUSSIAN
+from crosscheck.spec.family import Role
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation
-from crosscheck.spec.tables import Constraint, Dtype, Json, Tables
+from crosscheck.spec.tables import Constraint, Dtype, Floats, Json, Tables
 from crosscheck.targets.protocol import Call, Declaration
 
 T = TypeVar("T")
@@ -110,38 +111,47 @@ def _slopes(case: Case) -> Tables:
     return case.once("gradient", lambda: case.referee.ask(gradient))
 
 
+def _weighted(probabilities: Floats, slopes: Floats) -> Floats:
+    """The slope of a probability of 0 may be too large for a float, and still counts for nothing."""
+    return probabilities * np.where(probabilities == 0, 0, slopes)
+
+
 def _row_means(model: Model, slopes: Tables) -> list[Tables]:
     """For each set of tables that is normalised as one, what that takes from their slopes."""
     found = []
     for name, parameter in model.parameters.items():
         if parameter.constraint is not Constraint.DISTRIBUTION:
             continue
-        mean = (model.tables[name] * slopes[name]).sum(axis=-1)
+        mean = _weighted(model.tables[name], slopes[name]).sum(axis=-1)
         if not (model.has_end and name.startswith("transition")):
             found.append({name: mean[..., None]})
         elif model.kind == "constant":  # periodic matrices share their ends, so no one sum normalises those
-            mean = mean + model.tables["end"] * slopes["end"]
+            mean = mean + _weighted(model.tables["end"], slopes["end"])
             found.append({name: mean[:, None], "end": mean})
     return found
 
 
 def _expect_slopes(model: Model, slopes: Tables, allowed: float, declared: tuple[str, ...]) -> Expectation:
-    def lowered(by: Tables) -> Expectation:
-        parts: dict[str, Part] = {}
+    def lowered(by: Tables, without_zeros: bool = False) -> Expectation:
+        parts = {}
         for name, slope in slopes.items():
+            is_open = (model.tables[name] == 0) & (without_zeros and model.parameters[name].role is Role.PROBABILITY)
+            size = np.where(is_open, 0, abs(slope))
             # A slope near zero is a difference of terms as large as its neighbours.
-            unit = abs(slope) + np.median(abs(slope)) + 1 + abs(by.get(name, 0))
-            parts[name] = Numbers(slope - by.get(name, 0), allowed * unit, unit)
-        return Expectation(parts, reading_tables(parts))
+            unit = size + np.median(size) + 1 + abs(by.get(name, 0))
+            parts[name] = Numbers(np.where(is_open, np.nan, slope - by.get(name, 0)), allowed * unit, unit)
+        read = reading_tables(parts)
+        return where_defined(parts, read) if without_zeros else Expectation({**parts}, read)
 
     def variants(_: object) -> Iterator[tuple[str, Expectation]]:
         """A library may normalise some of its tables, and take others as they are."""
-        means = _row_means(model, slopes)
+        means = _row_means(model, slopes) if NORMALISED_ROWS in declared else []
         for count in range(len(means), 0, -1):
             for chosen in itertools.combinations(means, count):
-                yield NORMALISED_ROWS, lowered({name: mean for each in chosen for name, mean in each.items()})
+                by = {name: mean for each in chosen for name, mean in each.items()}
+                yield NORMALISED_ROWS, lowered(by, NO_SLOPE_AT_ZERO in declared)
 
-    return replace(lowered({}), conventions=variants) if NORMALISED_ROWS in declared else lowered({})
+    return replace(lowered({}, NO_SLOPE_AT_ZERO in declared), conventions=variants)
 
 
 class GradientCheck(Check):
@@ -150,8 +160,8 @@ class GradientCheck(Check):
 
         def expect(moved: Case, dtype: Dtype) -> Expectation:
             model, slopes = case.fixture.model, dict(_slopes(moved))
-            slopes["transition"] = slopes["transition"] + np.outer(model.start, slopes["start"])
-            slopes["start"] = model.transition @ slopes["start"]
+            slopes["transition"] = slopes["transition"] + _weighted(model.start[:, None], slopes["start"])
+            slopes["start"] = _weighted(model.transition, slopes["start"]).sum(axis=1)
             return _expect_slopes(model, slopes, moved.tolerance(dtype).parameter, declared)
 
         (question,) = self.ask(case, declaration)
