@@ -1,0 +1,1 @@
+"""NumPyro, with its states enumerated by funsor."""
