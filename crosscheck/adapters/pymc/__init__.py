@@ -1,0 +1,1 @@
+"""PyMC, with a Markov chain that pymc-extras marginalises."""

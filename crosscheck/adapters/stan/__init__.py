@@ -1,0 +1,1 @@
+"""Stan's hidden Markov model functions, through CmdStanPy."""
