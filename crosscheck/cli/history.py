@@ -47,7 +47,8 @@ def history(
     from crosscheck.workflows.upgrade.history import Releases, versions_in
     from crosscheck.workflows.upgrade.running import check_target_names
 
-    if not (package in PEERS or targets or commands):
+    package = PEERS.get(package, package)  # pyro is published as pyro-ppl
+    if not (package in PEERS.values() or targets or commands):
         raise InputError(f"There is no adapter for {package!r}. Choose from {', '.join(PEERS)}, or give --target.")
     if bisect and not checks:
         raise InputError("--bisect needs the check to follow, such as --check viterbi.")

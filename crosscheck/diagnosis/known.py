@@ -101,9 +101,14 @@ def shipped_known() -> list[KnownFinding]:
     return [finding for path in sorted(ADAPTERS.glob(f"*/{KNOWN}")) for finding in read_known(path)]
 
 
-def reproduction_of(finding: KnownFinding) -> Path | None:
+def reproduction_of(library: str | None, cause: str | None) -> Path | None:
     """A shipped finding's script, in its library's own API and language."""
-    return next(ADAPTERS.glob(f"{finding.library}/reproductions/{finding.cause}.*"), None)
+    return _reproductions().get((library, cause))
+
+
+@cache
+def _reproductions() -> dict[tuple[str | None, str | None], Path]:
+    return {(path.parents[1].name, path.stem): path for path in ADAPTERS.glob("*/reproductions/*.*")}
 
 
 def known_for(target: Target) -> list[KnownFinding]:

@@ -14,7 +14,9 @@ from crosscheck.targets.registry import select_targets
 from tests.adapters.relist import CASES, mended
 from tests.adapters.repairs.scratch import repaired, repairs_of
 
-CONFIRMED = [finding for finding in shipped_known() if finding.confirmed]
+# A repair is applied in this process, so it is kept only for the libraries that are installed here.
+INSTALLED = {target.library for target in select_targets(["all"])}
+CONFIRMED = [finding for finding in shipped_known() if finding.confirmed and finding.library in INSTALLED]
 
 
 def test_every_confirmed_finding_has_a_repair():

@@ -4,11 +4,11 @@ import pytest
 
 from crosscheck.execution.reading import read_run
 from crosscheck.execution.record import FORMAT, Benchmark, Run, TargetRecord, Timing, Workload
-from crosscheck.report.run.folder import write_run
+from crosscheck.report.run.folder import write_report, write_run
 from crosscheck.targets.registry import select_targets
 from crosscheck.workflows.own_data import own_fixture, own_suite
 from crosscheck.workflows.run import Suite, run_suite
-from tests.report.samples import ADAPTER, CHECKS, FIXTURES, ODD, ODD_NAME
+from tests.report.samples import ADAPTER, CHECKS, FIXTURES, ODD, ODD_NAME, renamed
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +22,19 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def run(folder):
     return read_run(folder)
+
+
+@pytest.fixture(scope="session")
+def ours():
+    return run_suite(select_targets(["ownimpl"]), Suite.select(CHECKS, FIXTURES))
+
+
+@pytest.fixture(scope="session")
+def board(run, ours, tmp_path_factory):
+    """A scoreboard from separate runs, with enough targets for the dense matrix."""
+    out = tmp_path_factory.mktemp("board")
+    write_report([ours, run, *(renamed(run, f"copy{number}") for number in range(4))], out)
+    return out
 
 
 @pytest.fixture(scope="session")
@@ -48,7 +61,7 @@ def bench():
     sizes = {"family": "categorical", "states": 4, "sequences": 1, "steps": 10, "in_grid": True}
     seconds = {"ownimpl": (0.001, 0.5), "peer-a": (0.002, 9.0), "peer-b": (None, 4.0)}
     timings = [
-        Timing(target=target, workload=workload, seconds=time, note="" if time else "wrong answer")
+        Timing(target=target, workload=workload, seconds=time, note="" if time else "wrong: off by 1")
         for target, times in seconds.items()
         for workload, time in zip(("small", "large"), times, strict=True)
     ]

@@ -19,3 +19,7 @@ def posteriors(model, sequence):
 def viterbi(model, sequence):
     return [1] * len(sequence)
 """
+
+
+def renamed(run, library):
+    return type(run).model_validate_json(run.to_json().replace("hmmlearn", library))

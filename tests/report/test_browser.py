@@ -2,10 +2,15 @@
 
 import os
 import shutil
+from pathlib import Path
+from unittest import mock
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import crosscheck
+from crosscheck.diagnosis.known import reproduction_of
+from crosscheck.report.run.folder import write_run
 from crosscheck.report.text import printable
 from tests.report.samples import ODD, ODD_NAME
 
@@ -14,6 +19,19 @@ pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="there is no chromium on PATH"),
 ]
+each_width = pytest.mark.parametrize("width", [390, 1280])
+IS_IN_SIGHT = """() => {
+  const box = document.activeElement.getBoundingClientRect();
+  return document.activeElement.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+}"""
+
+
+@pytest.fixture(scope="module")
+def repaired(tmp_path_factory):
+    out = tmp_path_factory.mktemp("repaired")
+    with mock.patch.dict(os.environ, CROSSCHECK_REPAIR_TIME="60"):
+        write_run(crosscheck.validate(Path(__file__).parents[2] / "examples/plain_code/my_hmm.py").run, out)
+    return out
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +52,7 @@ def visit(browser):
 
     def opened(folder, fragment=""):
         page.goto((folder / "report.html").as_uri() + fragment)
+        page.wait_for_selector("html[data-ready]", state="attached")
         return page
 
     yield opened
@@ -75,21 +94,84 @@ def test_the_keyboard_opens_and_closes_a_cell(visit, folder):
     expect(cell(page, "viterbi", "hmmlearn-log")).to_be_focused()
 
 
-def test_a_link_opens_its_finding_and_its_script_is_saved_whole(visit, folder):
-    page = visit(folder, "#" + visit(folder).locator(".finding").last.get_attribute("id"))
-    finding = page.locator(".finding").last
-    finding.get_by_text("A script that reproduces it").click()
+def test_a_link_opens_its_finding_and_its_reproduction_is_saved_whole(visit, board):
+    page = visit(board, "#finding-hmmlearn-lost-mass")
+    expect(page.locator(".card:visible h3")).to_contain_text("hmmlearn")
     with page.expect_download() as saving:
-        finding.locator(".save").click()
-    assert saving.value.path().read_bytes() == (folder / "findings" / saving.value.suggested_filename).read_bytes()
+        page.locator(".finding:target .save").click()
+    assert saving.value.path().read_bytes() == reproduction_of("hmmlearn", "lost-mass").read_bytes()
 
 
-def test_it_fits_a_phone_and_every_plot_loads(visit, folder):
-    page = visit(folder)
-    page.set_viewport_size({"width": 360, "height": 700})
+def test_back_and_a_shared_link_keep_the_page_the_filters_and_the_cell(visit, board):
+    page = visit(board)
+    page.get_by_role("link", name="hmmlearn 0").click()
+    page.wait_for_selector("html[data-ready]", state="attached")
+    expect(cell(page, "viterbi", "ownimpl")).to_be_hidden()
+    page.get_by_label("Tier").select_option("extreme")
+    cell(page, "log_likelihood", "hmmlearn-scaling").click()
+    shared = "?" + page.url.partition("?")[2]
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.get_by_label("Tier")).to_have_value("extreme")
+    page.go_back()
+    expect(page.get_by_label("Tier")).to_have_value("")
+    page.go_back()
+    expect(page.locator(".scoreboard")).to_be_visible()
+
+    page = visit(board, shared)
+    expect(page.get_by_role("dialog", name="log_likelihood in hmmlearn-scaling")).to_be_visible()
+    expect(page.locator("dialog tbody th")).to_contain_text(["lost-mass-slowly"])
+
+
+def test_the_scoreboard_is_searched_by_library_and_by_fault(visit, board):
+    page = visit(board)
+    for words, count in (("ownimpl", 1), ("far behind", 5), ("copy2 behind", 1), ("no such words", 0)):
+        page.get_by_label("Find").fill(words)
+        expect(page.locator(".scoreboard tbody:visible")).to_have_count(count)
+    page.reload()
+    expect(page.locator("#not-found")).to_be_visible()
+
+
+@each_width
+@pytest.mark.parametrize("address", ["", "?library=hmmlearn"])
+def test_nothing_is_cut_off(visit, board, width, address):
+    page = visit(board, address)
+    page.set_viewport_size({"width": width, "height": 800})
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    edges = page.locator(".cell:visible, img:visible, .scoreboard .verdict:visible").evaluate_all(
+        "parts => parts.map(part => part.getBoundingClientRect().right)"
+    )
+    assert edges and max(edges) <= width
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+
+
+@pytest.mark.parametrize("address", ["", "?library=hmmlearn"])
+def test_focus_is_never_under_the_heading(visit, board, address):
+    page = visit(board, address)
+    page.set_viewport_size({"width": 1280, "height": 420})
+    cells = page.locator(".cell:visible")
+    cells.last.focus()
+    page.evaluate("scrollBy(0, document.activeElement.getBoundingClientRect().top - 1)")
+    for _ in range(cells.count() - 1):
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(IS_IN_SIGHT)
+
+
+@each_width
+def test_a_validation_has_its_verdict_line_and_diff_on_the_first_screen(visit, repaired, width):
+    page = visit(repaired)
+    page.set_viewport_size({"width": width, "height": 800})
+    for part in (".lead strong", ".fault h3", ".fault del", ".fault ins"):
+        expect(page.locator(part).first).to_be_in_viewport(ratio=1)
+
+
+def test_without_a_line_the_cause_and_its_fix_are_on_the_first_screen(visit, tmp_path):
+    mistaken = Path(__file__).parents[2] / "examples/tutorial_mistakes/transposed_matrix_before.py"
+    write_run(crosscheck.validate(mistaken, tiers="core").run, tmp_path)
+    page = visit(tmp_path)
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.locator(".fault").get_by_text("transition[previous][next]").first).to_be_in_viewport(ratio=1)
 
 
 def test_users_text_stays_text(visit, odd_folder):

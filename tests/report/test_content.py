@@ -1,9 +1,11 @@
 """What the report says, against what the run holds."""
 
+import base64
 import json
 import re
 import subprocess
 import sys
+import zlib
 from fractions import Fraction
 
 import pytest
@@ -110,7 +112,11 @@ def test_speed_is_measured_against_a_librarys_faster_mode(bench):
     speed = Speed(bench.benchmark, bench.targets)
     (lead,) = speed.leads
     assert re.findall(r"\d\.\d", lead) == ["4.0", "1.0", "2.0", "8.0"]
-    assert [speed.time(name, "small")[:2] for name in ("ownimpl", "peer-b")] == [("1 ms", ""), ("", "wrong answer")]
+    assert [speed.time(name, "small")[:2] for name in ("ownimpl", "peer-b", "absent")] == [
+        ("1 ms", ""),
+        ("wrong answer", "off by 1"),
+        ("not timed", ""),
+    ]
 
 
 def test_a_run_that_compared_nothing_claims_nothing(run, bench):
@@ -123,18 +129,19 @@ def test_a_run_that_compared_nothing_claims_nothing(run, bench):
         assert "No fault" not in text
 
 
-def test_fourteen_thousand_results_fit_in_three_megabytes(run):
+@pytest.mark.slow
+def test_seventy_thousand_results_fit_in_three_megabytes(run):
     def copies(record, field):
         return [record.model_copy(update={field: f"{getattr(record, field)}-{n}"}) for n in range(count)]
 
-    count = 14_000 // len(run.results) + 1
+    count = 70_000 // len(run.results) + 1
     results = [copy for each in run.results for copy in copies(each, "fixture")]
     for n, each in enumerate(results):
         each.expected, each.actual = -n / 7, -n / 7.0001
     large = run.model_copy(update={"results": results, "fixtures": [c for f in run.fixtures for c in copies(f, "id")]})
     page = report_files([large])["report.html"]
-    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
-    assert sum(map(len, data["cases"])) == len(results) >= 14_000
+    data = json.loads(zlib.decompress(base64.b64decode(re.search(r'id="data">(.*?)</script>', page)[1])))
+    assert sum(map(len, data["cases"])) == sum(each.verdict != "unsupported" for each in results) > 60_000
     assert len(page.encode()) < 3_000_000
 
 

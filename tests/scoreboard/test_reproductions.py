@@ -17,14 +17,14 @@ each_fault = pytest.mark.parametrize("finding", FAULTS, ids=lambda finding: f"{f
 
 @each_fault
 def test_it_is_short_and_has_nothing_of_ours(finding):
-    text = reproduction_of(finding).read_text()
+    text = reproduction_of(finding.library, finding.cause).read_text()
     assert len(text.splitlines()) <= MOST_LINES and not re.search("crosscheck|ownimpl", text)
 
 
 @pytest.mark.scoreboard
 @each_fault
 def test_it_shows_the_fault_in_the_librarys_environment(finding, tmp_path):
-    script = reproduction_of(finding)
+    script = reproduction_of(finding.library, finding.cause)
     target = in_its_environment(next(target for target in SHIPPED if target.library == finding.library))
     launcher = KITS[script.suffix.lower()].launcher if script.suffix != ".py" else [target.interpreter]
     command = [*target.wrapper, *launcher, script]

@@ -57,6 +57,15 @@ def test_every_format_names_the_skipped_release(history, tmp_path):
     assert read_run(tmp_path / "1.4").results == [result()]
 
 
+def test_a_fault_that_arrives_with_a_new_feature_is_named_in_its_release(history, tmp_path):
+    assert [[own.cause for own in history.arrivals(step)] for step in history.steps[:2]] == [["lost-mass"], []]
+    write_history(history, tmp_path)
+    pages = [(tmp_path / f"history.{suffix}").read_text() for suffix in ("md", "html")]
+    assert all(
+        "came with a new feature" in text.lower() for text in [shown(history_summary(history, tmp_path)), *pages]
+    )
+
+
 def test_a_history_in_which_nothing_ran_is_no_success():
     with pytest.raises(CannotRun, match="No wheel"):
         history_of("lib", [Release("1", skipped="No wheel.")])

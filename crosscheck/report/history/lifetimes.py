@@ -53,6 +53,11 @@ class History:
     def runs(self) -> dict[str, Run]:
         return _runs(self.releases)
 
+    def arrivals(self, step: Diff) -> list[Lifetime]:
+        """The faults that came with something new. No result regressed, since none was there before."""
+        states = ((own, own.cells[step.old].state, own.cells[step.new].state) for own in self.lifetimes)
+        return [own for own, before, after in states if before == "not offered" and after in PRESENT]
+
 
 def history_of(package: str, releases: Sequence[Release]) -> History:
     runs = _runs(releases)

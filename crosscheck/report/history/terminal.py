@@ -53,6 +53,8 @@ def _steps(history: History) -> Iterator[Text]:
             yield plain(f"  called differently, {each.name}: {each.new or '-'}")
         for group in (group for group in step.groups if group.kind != "still wrong"):
             yield plain(f"  {group.kind}: {group.title} ({len(group.cases):,})")
+        for lifetime in history.arrivals(step):
+            yield plain(f"  came with a new feature: {lifetime.title.words} ({lifetime.cells[step.new].failures:,})")
     yield plain("")
 
 

@@ -2,12 +2,15 @@
 
 import math
 import statistics
+import textwrap
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from crosscheck.execution.record import Result, Run
 from crosscheck.judging.verdicts import SUCCESSES
 from crosscheck.report.plots.picture import Picture, add_legend, draw, series_style
+from crosscheck.report.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
 PANELS = {"log_likelihood": "Log-likelihood, relative error", "posteriors": "Posteriors, largest error"}
 BANDS_A_DECADE = 2
 FEWEST_BANDS = 3
+MOST_SERIES = 10  # in one panel
+COLUMNS, LONGEST_TITLE = 4, 20
 DESCRIPTION = (
     "Error against sequence length. Each line is the median error of a target's right answers, over fixtures of "
     "about that length. Each hollow mark is a wrong answer, drawn at 1 when it is further off than that or is NaN."
@@ -30,19 +35,35 @@ def accuracy_plot(run: Run) -> Picture | None:
     checks = [check for check in PANELS if any(result.check == check for result in measured)]
     names = [target.name for target in run.targets]
 
-    def paint(figure: "Figure") -> None:
-        panels = figure.subplots(1, len(checks), sharey=True, squeeze=False)[0]
-        decades = range(math.floor(max(lengths[result.fixture] for result in measured)) + 1)
-        for axes, check in zip(panels, checks, strict=True):
-            for index, name in enumerate(names):
-                _series(axes, index, [r for r in measured if (r.target, r.check) == (name, check)], lengths)
-            axes.set(title=PANELS[check], xlabel="steps in a sequence", ylim=(-16.6, 0.8))
-            axes.set_xticks(decades, [f"{10**power:,}" for power in decades])
-            axes.set_yticks(range(-16, 1, 4), ["1e-16", "1e-12", "1e-8", "1e-4", "1"])
-            axes.grid(axis="y", alpha=0.3)
+    def panel(axes: "Axes", check: str, shown: Sequence[str], title: str, every: int = 1) -> None:
+        decades = range(0, math.floor(max(lengths[result.fixture] for result in measured)) + 1, every)
+        for index, name in enumerate(shown):
+            _series(axes, index, [r for r in measured if (r.target, r.check) == (name, check)], lengths)
+        axes.set(title=printable(title), ylim=(-16.6, 0.8))
+        axes.set_xticks(decades, [f"{10**power:,}" for power in decades])
+        axes.set_yticks(range(-16, 1, 4 * every), ["1e-16", "1e-12", "1e-8", "1e-4", "1"][::every])
+        axes.grid(axis="y", alpha=0.3)
+
+    def together(figure: "Figure") -> None:
+        for axes, check in zip(figure.subplots(1, len(checks), sharey=True, squeeze=False)[0], checks, strict=True):
+            panel(axes, check, names, PANELS[check])
+            axes.set_xlabel("steps in a sequence")
         add_legend(figure, {name: series_style(index) for index, name in enumerate(names)})
 
-    return draw("error against length", DESCRIPTION, paint, height=3.9)
+    def apart(figure: "Figure") -> None:
+        panels = figure.subplots(rows, COLUMNS, sharex=True, sharey=True).ravel()
+        for axes, name in zip(panels, scored, strict=False):
+            panel(axes, checks[0], [name], textwrap.fill(name, LONGEST_TITLE), every=2)
+        for unused in panels[len(scored) :]:
+            unused.set_axis_off()
+        figure.suptitle(PANELS[checks[0]], x=0, ha="left")
+        figure.supxlabel("steps in a sequence")
+
+    if len(names) <= MOST_SERIES:
+        return draw("error against length", DESCRIPTION, together, height=3.9)
+    scored = list(dict.fromkeys(result.target for result in measured if result.check == checks[0]))
+    rows = math.ceil(len(scored) / COLUMNS)
+    return draw("error against length", DESCRIPTION, apart, height=0.8 + 1.35 * rows)
 
 
 def _series(axes: "Axes", index: int, results: list[Result], lengths: dict[str, float]) -> None:

@@ -4,14 +4,17 @@ import math
 from typing import TYPE_CHECKING
 
 from crosscheck.report.plots.picture import Picture, add_legend, draw, series_style
-from crosscheck.report.run.speed import Speed, duration
+from crosscheck.report.run.speed import WRONG, Speed, duration
 from crosscheck.report.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ROW_HEIGHT = 0.19
-DESCRIPTION = "The median time of one call, on a log scale: further left is faster. A wrong answer earns no mark."
+DESCRIPTION = (
+    "The median time of one call, on a log scale: further left is faster. A hollow mark at the right edge is a wrong "
+    "answer, which earns no time. A target with no mark was not timed there."
+)
 
 
 def speed_plot(speed: Speed, name: str, order: list[str]) -> Picture | None:
@@ -31,6 +34,8 @@ def speed_plot(speed: Speed, name: str, order: list[str]) -> Picture | None:
             for target, style in styles.items():
                 timed = [workload for workload in workloads if (target, workload.id) in logs]
                 axes.plot([logs[target, w.id] for w in timed], [rows.index(w.name) for w in timed], ms=5, **style)
+                wrong = [rows.index(w.name) for w in workloads if speed.time(target, w.id).median == WRONG]
+                axes.plot([decades[-1] + 0.1] * len(wrong), wrong, ms=6, fillstyle="none", clip_on=False, **style)
             ticks = decades[:: math.ceil(len(decades) / 4)]
             axes.set_xticks(ticks, [duration(10.0**power) for power in ticks])
             axes.set_xticks(decades, minor=True)

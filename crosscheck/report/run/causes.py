@@ -1,13 +1,16 @@
 """The findings as the report tells them: one entry for each library and cause."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import get_args
 
+from crosscheck.diagnosis.known import reproduction_of
 from crosscheck.execution.record import Finding, FindingKind, Run, TargetRecord
 from crosscheck.files.writing import safe_name
-from crosscheck.judging.verdicts import SUCCESSES
-from crosscheck.report.run.matrix import Mark, right_values
+from crosscheck.judging.verdicts import SUCCESSES, VERDICTS
+from crosscheck.report.run.matrix import ANSWERS, Mark, answer_of, right_values
 from crosscheck.report.text import by_cause, listed
 from crosscheck.spec.fixture import TIERS
 
@@ -23,6 +26,7 @@ class Entry:
     findings: list[Finding]
     spares_a_mode: bool  # another of the library's targets gets one of the same cases right
     place: str
+    reached: set[tuple[int, int, int]]  # the tier, verdict and answer of each failure, by their places
     right: object  # the exact value at that place of the example, where the run holds it
 
     @property
@@ -52,6 +56,11 @@ class Entry:
     def reach(self) -> str:
         return TIER_WORDS[min((finding.tiers[0] for finding in self.findings), key=TIERS.index)]
 
+    @property
+    def consequence(self) -> tuple[int, int, int]:
+        """The gravest is the least: on common input, in silence, and in an answer that everybody asks for."""
+        return min(self.reached, default=(TIERS.index(self.first.tiers[0]), VERDICTS.index(self.first.verdict), 0))
+
     def scope(self, targets: Sequence[TargetRecord], own_data: bool) -> str:
         """In which of a library's targets it shows, and on what input."""
         names = {finding.target for finding in self.findings}
@@ -60,21 +69,37 @@ class Entry:
         return f"({', '.join(phrases)})" if phrases else ""
 
     @property
+    def reproduction(self) -> Path | None:
+        return reproduction_of(self.library, self.first.cause) if self.is_shipped else None
+
+    @property
     def script(self) -> str:
-        return self.first.script if len(self.first.script) <= LONGEST_SCRIPT else ""
+        """Of a listed case, the library's own reproduction says the same in fewer lines."""
+        is_spare = self.first.known and (self.reproduction or self.kind != "fault")
+        return "" if is_spare or len(self.first.script) > LONGEST_SCRIPT else self.first.script
 
 
 def entries(run: Run) -> list[Entry]:
     libraries = {target.name: target.library or target.name for target in run.targets}
     right, shipped = right_values(run), {target.name for target in run.targets if target.library}
     found: dict[str, Entry] = {}
+    reached, findings = defaultdict(set), defaultdict(list)
+    for finding in run.findings:
+        findings[finding.target].append(finding)
+    for r in (result for result in run.results if result.failed):
+        reached[r.target, r.finding].add(
+            (TIERS.index(r.tier), VERDICTS.index(r.verdict), ANSWERS.index(answer_of(r.check)))
+        )
     for group in by_cause(run):
         first, library = group[0], libraries[group[0].target]
         anchor = safe_name(f"finding-{library}-{first.cause or 'unexplained'}")
         anchor += f"-{len(found)}" if anchor in found else ""
         other = right.get((first.example.get("id", ""), first.example_check)) if first.verdict == "error" else None
         place, value = (other.place, other.expected) if other else ("", None)
-        found[anchor] = Entry(anchor, library, first.target in shipped, group, _spares_a_mode(run, group), place, value)
+        own = {each for finding in group for each in reached[finding.target, findings[finding.target].index(finding)]}
+        found[anchor] = Entry(
+            anchor, library, first.target in shipped, group, _spares_a_mode(run, group), place, own, value
+        )
     return list(found.values())
 
 
@@ -84,6 +109,8 @@ def _spares_a_mode(run: Run, group: Sequence[Finding]) -> bool:
     library = {target.library for target in run.targets if target.name in affected} - {None}
     others = {target.name for target in run.targets if target.library in library} - affected
     causes = {(finding.target, finding.cause, check) for finding in group for check in finding.checks}
+    if not others:
+        return False
     cases = {(r.check, r.fixture) for r in run.results if r.failed and (r.target, r.cause, r.check) in causes}
     return any(r.target in others and r.verdict in SUCCESSES and (r.check, r.fixture) in cases for r in run.results)
 

@@ -13,10 +13,11 @@ from crosscheck.report.plots.training import training_plot
 from crosscheck.report.redaction.runs import holds_own_values, public_runs
 from crosscheck.report.run import code, libraries, own, published
 from crosscheck.report.run.causes import by_kind, entries
-from crosscheck.report.run.headline import paragraphs
+from crosscheck.report.run.headline import paragraphs, standings
 from crosscheck.report.run.likelihoods import likelihood_lines
-from crosscheck.report.run.matrix import Matrix
-from crosscheck.report.run.side_by_side import merged, told_apart
+from crosscheck.report.run.matrix import ANSWERS, Matrix
+from crosscheck.report.run.scoreboard import scoreboard
+from crosscheck.report.run.side_by_side import joined, merged, told_apart
 from crosscheck.report.run.speed import Speed
 from crosscheck.report.text import conclusion, listed, with_version
 
@@ -25,6 +26,9 @@ SIGNS = {
     "convention": "≈",
     "wrong": "✗",
     "error": "!",
+    "edge": "△",
+    "extreme": "◇",
+    "elsewhere": "↑",
     "apart": "○",
     "inconclusive": "?",
     "unsupported": "\N{EN DASH}",
@@ -39,7 +43,7 @@ def _as_wanted(names: Iterable[str]) -> dict[str, str]:
 
 def report_files(saved: Sequence[Run], with_plots: bool = True, free_names: Naming = _as_wanted) -> dict[str, str]:
     """By their paths within the report's folder. The Markdown and its pictures are made for publishing."""
-    runs, private = told_apart([run for run in saved if run.kind != "bench"]), holds_own_values(saved)
+    runs, private = joined(told_apart([run for run in saved if run.kind != "bench"])), holds_own_values(saved)
     whole = _context(saved, runs, with_plots)
     public = _context(public_runs(saved), public_runs(runs), with_plots) if private else whole
     pictures = [picture for picture in [*public["pictures"], *(plot for _, plot in public["speeds"])] if picture]
@@ -59,6 +63,8 @@ def _context(saved: Sequence[Run], runs: Sequence[Run], with_plots: bool) -> dic
     matrix, causes, pictures = Matrix(run), entries(run), _pictures(run, own_data) if with_plots else []
     speeds = _speeds(saved, matrix.targets)
     fixtures = {fixture.id: fixture for fixture in run.fixtures}
+    compared = libraries.libraries(run, causes)
+    is_scoreboard = len(runs) == 1 and runs[0].kind == "run" and not runs[0].selection.sources and len(compared) > 1
     return {
         "title": _title(saved, run),
         "runs": [(each, paragraphs(each), conclusion(each)) for each in runs],
@@ -68,7 +74,10 @@ def _context(saved: Sequence[Run], runs: Sequence[Run], with_plots: bool) -> dic
         "own": own,
         "code": code,
         "likelihoods": [(fixtures[each.fixture], likelihood_lines(run, each)) for each in run.plots.likelihoods],
-        "libraries": libraries.libraries(run, causes),
+        "libraries": compared,
+        "scoreboard": scoreboard(run, compared) if is_scoreboard else [],
+        "standings": standings(runs[0]) if is_scoreboard else {},
+        "answers": ANSWERS,
         "scores": libraries.scores(run),
         "matrix": matrix,
         "causes": causes,

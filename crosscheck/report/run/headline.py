@@ -57,24 +57,40 @@ def _not_installed(run: Run) -> list[str]:
 def _sentences(run: Run) -> list[str]:
     if len(run.targets) == 1:
         return list(_about_one(run, run.targets[0]))
-    libraries = defaultdict(list)
-    for target in run.targets:
-        libraries[target.library or target.name].append(target)
-    names: dict[Standing, list[str]] = defaultdict(list)
     gaps = [*_unselected(run), *_unjudged_checks(run, run.results)]
-    for library, targets in libraries.items():
-        modes = _modes(run, targets)
-        for found, alike in modes.items():
-            name = listed(alike) if len(modes) > 1 or len(targets) == 1 else library
-            names[found].append(name + _where(run, found, [fault for each in alike for fault in _faults(run, each)]))
+    for library, targets in _libraries(run).items():
         members = {target.name for target in targets}
         unjudged = [r for r in run.results if r.target in members and r.gap not in (None, Gap.NOT_OFFERED)]
         for reason, count in Counter(map(_reason, unjudged)).most_common(1):
             commonest = reason if count == len(unjudged) else f"most often: {reason}"
             gaps.append(f"{counted(len(unjudged), 'result')} of {library} ({commonest})")
         gaps += (phrase for target in targets for phrase in (*code.unjudged(target.inference), *_uncalled(target)))
+    names: dict[Standing, list[str]] = defaultdict(list)
+    for found, name, alike in _standings(run):
+        names[found].append(name + _where(run, found, [fault for each in alike for fault in _faults(run, each)]))
     sentences = [f"{_label(run, each)}: {'; '.join(names[each])}." for each in Standing if each in names]
     return [" ".join(sentences), *_tried(run, run.results), *_not_judged(gaps)]
+
+
+def standings(run: Run) -> dict[Standing, list[str]]:
+    """The libraries of each standing, or their modes where those differ. A scoreboard's table says the rest."""
+    found = list(_standings(run))
+    return {each: names for each in Standing if (names := [name for own, name, _ in found if own is each])}
+
+
+def _libraries(run: Run) -> dict[str, list[TargetRecord]]:
+    libraries = defaultdict(list)
+    for target in run.targets:
+        libraries[target.library or target.name].append(target)
+    return libraries
+
+
+def _standings(run: Run) -> Iterator[tuple[Standing, str, list[str]]]:
+    """Each with a name, and the targets that it stands for."""
+    for library, targets in _libraries(run).items():
+        modes = _modes(run, targets)
+        for found, alike in modes.items():
+            yield found, listed(alike) if len(modes) > 1 or len(targets) == 1 else library, alike
 
 
 def _where(run: Run, found: Standing, faults: Sequence[Result]) -> str:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from crosscheck.execution.record import Result, Run, TargetRecord
 from crosscheck.report.run.causes import Entry, distinct
 from crosscheck.report.run.matrix import marker, right_and_judged
-from crosscheck.report.text import listed, with_version
+from crosscheck.report.text import counted, listed, with_version
+from crosscheck.spec.fixture import TIERS
+from crosscheck.targets.protocol import Gap
 
-FOREMOST = 4
+FOREMOST = 3
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,15 @@ class Library:
     conventions: dict[str, str]  # the size of the effect of each, in words
     was_judged: bool
     inconclusive: int
+    left_out: list[str]  # what time did not allow, in words
+
+    @property
+    def id(self) -> str:
+        return self.targets[0].library or self.targets[0].name
+
+    @property
+    def consequence(self) -> tuple[int, ...]:
+        return self.faults[0].consequence if self.faults else (len(TIERS),)
 
     @property
     def foremost(self) -> list[Entry]:
@@ -29,6 +40,13 @@ class Library:
         leaders = {cause.reach: cause.anchor for cause in reversed(self.faults)}.values()
         chosen = list(dict.fromkeys([*leaders, *(cause.anchor for cause in self.faults)]))[:FOREMOST]
         return [cause for cause in self.faults if cause.anchor in chosen]
+
+    def mode(self, target: TargetRecord) -> str:
+        """A target's name within its library."""
+        name = target.name.removeprefix(f"{target.library}-")
+        if target.is_default:
+            return name.replace("defaults", "default").replace("-", " ")
+        return target.dtype if name == target.library else name
 
 
 def libraries(run: Run, causes: Sequence[Entry]) -> list[Library]:
@@ -45,14 +63,25 @@ def libraries(run: Run, causes: Sequence[Entry]) -> list[Library]:
             Library(
                 name,
                 targets,
-                faults=[cause for cause in own if cause.kind == "fault"],
+                faults=sorted((cause for cause in own if cause.kind == "fault"), key=lambda cause: cause.consequence),
                 apart=[cause for cause in own if cause.kind != "fault"],
                 conventions={each: _effect(each, results) for each in run.conventions if each in used},
                 was_judged=any(result.gap is None for result in results),
                 inconclusive=sum(mark(result) == "inconclusive" for result in results),
+                left_out=_left_out(results),
             )
         )
     return found
+
+
+def _left_out(results: Sequence[Result]) -> list[str]:
+    groups = defaultdict(list)
+    for result in (result for result in results if result.gap == Gap.OUT_OF_REACH):
+        groups[result.message].append(result)
+    return [
+        f"{counted(len(own), 'case')} of {listed(dict.fromkeys(result.check for result in own))} ({reason})"
+        for reason, own in groups.items()
+    ]
 
 
 def _effect(convention: str, results: Sequence[Result]) -> str:
@@ -75,12 +104,12 @@ def scores(run: Run) -> dict[tuple[str, str], tuple[int, int]]:
 
 
 def bridges(run: Run) -> dict[str, dict[str, str]]:
-    """By topic, then by library. Topics that several libraries share come first."""
-    topics: dict[str, dict[str, str]] = defaultdict(dict)
+    """By library, then by topic."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
     for target in run.targets:
         for topic, bridge in target.bridges.items():
-            topics[topic].setdefault(with_version(target), bridge)
-    return dict(sorted(topics.items(), key=lambda item: -len(item[1])))
+            found[with_version(target)].setdefault(topic, bridge)
+    return found
 
 
 @dataclass

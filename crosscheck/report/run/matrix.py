@@ -1,7 +1,10 @@
 """The matrix of check against target, and the cases behind each of its cells."""
 
+import base64
 import itertools
+import json
 import math
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -10,12 +13,24 @@ from crosscheck.execution.record import FindingKind, Result, Run
 from crosscheck.judging.verdicts import SUCCESSES, VERDICTS, Verdict
 from crosscheck.report.text import counted, printable
 from crosscheck.spec.fixture import TIERS
-from crosscheck.spec.tables import Json
 from crosscheck.targets.protocol import Gap
 
 LONGEST_TEXT = 400
+MOST_RIGHT_VALUES = 12  # in one cell: digits do not compress, and a scoreboard has tens of thousands
+# What most people ask of a library, with the checks that ask for nothing else.
+MAIN_ANSWERS = {
+    "Likelihood": ("log_likelihood",),
+    "Posteriors": ("posteriors", "filter", "alpha", "beta", "expected_transitions"),
+    "Best path": ("viterbi",),
+    "Training": ("em_step", "fit", "supervised", "gradient"),
+}
+ANSWERS = (*MAIN_ANSWERS, "The rest")
 # "apart" is a failure that is no fault: the library's documented choice, or a breach of our policy.
 Mark = Verdict | Literal["apart"]
+
+
+def answer_of(check: str) -> str:
+    return next((answer for answer, checks in MAIN_ANSWERS.items() if check in checks), ANSWERS[-1])
 
 
 def marker(run: Run) -> Callable[[Result], Mark]:
@@ -72,10 +87,17 @@ def _joined(*phrases: str) -> str:
 
 
 def right_values(run: Run) -> dict[tuple[str, str], Result]:
-    """By fixture and check. A call that raised has no expected value beside it, but another target's may have."""
+    """By fixture and check. A call that raised has no expected value beside it, but another target's may have.
+
+    Where a check asks several things, that value may be of another quantity than the one that raised.
+    """
     single = {fixture.id for fixture in run.fixtures if fixture.sequences == 1}
     passed = (r for r in reversed(run.results) if r.verdict == "pass" and r.expected is not None)
-    return {(result.fixture, result.check): result for result in passed if result.fixture in single}
+    return {
+        (result.fixture, result.check): result
+        for result in passed
+        if result.fixture in single and answer_of(result.check) in MAIN_ANSWERS
+    }
 
 
 class Matrix:
@@ -98,24 +120,34 @@ class Matrix:
     def cell(self, check: str, target: str, family: str = "", tier: str = "") -> Cell:
         return cell_of(self._results[check, target, family, tier], self._mark)
 
-    def for_script(self, anchors: dict[tuple[str, str], str]) -> Json:
-        """Every cell under every filter, so that the page's script counts nothing itself. Text is kept once."""
+    def for_script(self, anchors: dict[tuple[str, str], str]) -> str:
+        """Every cell under every filter, so that the page's script counts nothing itself: JSON, deflated, in base64."""
         texts: dict[str, int] = {}
 
         def kept(*values: object) -> list[int]:
             return [texts.setdefault(_text(value), len(texts)) for value in values]
 
-        def case(r: Result) -> list[int]:
+        def case(r: Result, has_values: bool) -> list[int]:
             right = right_value.get((r.fixture, r.check), r) if r.verdict == "error" else r
-            values = r.digits, right.place, right.expected, r.actual, _remark(r)
+            values = (right.place, right.expected, r.actual) if has_values else (None, None, None)
             return kept(
                 r.fixture,
                 self._family.get(r.fixture),
                 r.tier,
                 self._mark(r),
+                r.digits,
                 *values,
+                _remark(r),
                 anchors.get((r.target, r.cause or "")),
             )
+
+        def cases(check: str, target: str) -> list[list[int]]:
+            offered = (r for r in self._results[check, target, "", ""] if r.gap != Gap.NOT_OFFERED)
+            right = itertools.count()
+            return [
+                case(r, r.verdict not in SUCCESSES or next(right) < MOST_RIGHT_VALUES)
+                for r in sorted(offered, key=_worst_first)
+            ]
 
         right_value = right_values(self._run)
         places = list(itertools.product(self.checks, self.targets))
@@ -123,11 +155,13 @@ class Matrix:
             f"{family}/{tier}": [kept(*self.cell(*place, family, tier)) for place in places]
             for family, tier in itertools.product(["", *self.families], ["", *self.tiers])
         }
-        cases = [
-            [case(result) for result in sorted(self._results[*place, "", ""], key=_worst_first)] for place in places
-        ]
-        purposes = [kept(fixture.id, fixture.catches) for fixture in self._run.fixtures]
-        return {"views": views, "cases": cases, "purposes": purposes, "texts": list(map(printable, texts))}
+        data = {
+            "views": views,
+            "cases": [cases(*place) for place in places],
+            "purposes": [kept(fixture.id, fixture.catches) for fixture in self._run.fixtures],
+            "texts": list(map(printable, texts)),
+        }
+        return base64.b64encode(zlib.compress(json.dumps(data, separators=(",", ":")).encode())).decode()
 
 
 def _remark(result: Result) -> str:

@@ -58,6 +58,19 @@ def _renamed(run: Run, targets: dict[str, str], fixtures: dict[str, str]) -> Run
     return run
 
 
+def joined(runs: Sequence[Run]) -> list[Run]:
+    """Runs of different libraries on the same shipped fixtures are parts of one comparison."""
+    libraries = [library for run in runs for library in {target.library for target in run.targets}]
+    is_one = len(runs) > 1 and None not in libraries and len(set(libraries)) == len(libraries)
+    if is_one and all(run.kind == "run" and run.selection == runs[0].selection for run in runs):
+        return (
+            list(runs)
+            if runs[0].selection.sources
+            else [merged(runs).model_copy(update={"selection": runs[0].selection})]
+        )
+    return list(runs)
+
+
 def merged(runs: Sequence[Run]) -> Run:
     """For showing only: each run has its own exit status."""
     published = {(each.fixture, each.quantity, str(each.printed)): each for r in runs for each in r.plots.published}

@@ -9,10 +9,12 @@ from crosscheck.execution.record import Benchmark, TargetRecord, Timing, Workloa
 from crosscheck.report.text import counted, with_version
 
 OURS = "ownimpl"
+NOT_TIMED, WRONG = "not timed", "wrong answer"
+UNTIMED = {"wrong": WRONG, "error": "error"}  # by the verdict that opens a timing's note
 
 
 class Time(NamedTuple):
-    median: str
+    median: str  # or why there is none
     detail: str = ""
     is_fastest: bool = False
 
@@ -46,7 +48,8 @@ class Speed:
 
     def time(self, target: str, workload: str) -> Time:
         if not (timing := self.timings.get((target, workload))) or not timing.seconds:
-            return Time("", timing.note if timing else "")
+            verdict, _, reason = timing.note.partition(": ") if timing else ("", "", "")
+            return Time(UNTIMED.get(verdict, NOT_TIMED), reason)
         times = [each.seconds for each in self.benchmark.timings if each.workload == workload and each.seconds]
         details = [timing.note] if timing.note else []
         if timing.rounds and timing.fastest and timing.slowest:

@@ -14,7 +14,7 @@ from crosscheck.execution.record import Finding, Inference, Result, Run, TargetR
 from crosscheck.report.run import code, own
 from crosscheck.report.run.headline import headline
 from crosscheck.report.run.likelihoods import likelihood_lines
-from crosscheck.report.run.speed import Speed
+from crosscheck.report.run.speed import NOT_TIMED, Speed
 from crosscheck.report.text import by_cause, cells, conclusion, counted, describe_input, listed, printable, with_version
 from crosscheck.targets.protocol import Gap
 
@@ -59,10 +59,7 @@ def _timings(run: Run, _: Path | None) -> Iterator[RenderableType]:
     table = _target_columns(run.targets)
     for workload in run.benchmark.workloads:
         times = [speed.time(target.name, workload.id) for target in run.targets]
-        shown = (
-            plain(t.median or t.detail.partition(":")[0].replace("unsupported", "-"), "green" if t.is_fastest else "")
-            for t in times
-        )
+        shown = (plain("-" if t.median == NOT_TIMED else t.median, "green" if t.is_fastest else "") for t in times)
         table.add_row(workload.id, *shown)
     yield table
     for timing in run.benchmark.timings:
