@@ -37,6 +37,7 @@ class Convention(NamedTuple):
     may_show: Callable[[Model, Json], bool] = lambda old, new: True
     # Given the exact new parameters: the relative error that one step may leave in some of them.
     inexact: Callable[[Fields], Fields] = lambda _: {}
+    solves: FamilySpec | None = None  # it says how closely this M-step is solved, so a partial one is a fault
 
 
 def _trains(family: FamilySpec, *covariance_types: CovarianceType) -> Callable[[Fixture, Operation], bool]:
@@ -120,6 +121,7 @@ DECLARABLE = {
             if path.endswith("shapes")
             for name in ("shapes", "rates")
         },
+        solves=GAMMA,
     ),
     "conjugate-priors": Convention(
         "training finds the mode under a weak prior on every parameter, such as 0.1 added to each count; "

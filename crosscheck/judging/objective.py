@@ -14,7 +14,7 @@ from crosscheck.judging.tolerances import MOST_LOSS, SOLVER_SLACK, Tolerance
 from crosscheck.judging.verdicts import Judgement, malformed
 from crosscheck.referee.objective import MOVES
 from crosscheck.spec.families import GAMMA
-from crosscheck.spec.family import Role
+from crosscheck.spec.family import FamilySpec, Role
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.model import Model
 from crosscheck.spec.paths import is_chain
@@ -28,6 +28,7 @@ MEANINGS = {
 }
 DUE = 0.01  # the relative change that is too large to put down to a solver's tolerance
 LIMIT = 1e15  # stands for a number of degrees of freedom, or a size, that is infinite
+Solved = Collection[FamilySpec | None]
 
 
 class Height(NamedTuple):
@@ -157,16 +158,17 @@ class Climbed(Fitted):
         return self.ascent.judge(name, fields)
 
 
-def iterative_parts(fixture: Fixture) -> dict[str, bool]:
+def iterative_parts(fixture: Fixture, solved: Solved = ()) -> dict[str, bool]:
     """The prefixes of the tables whose M-step has no closed form, each with whether the referee's values are proven.
 
-    Under a covariance matrix, the usual step on partly missing rows is itself a partial one.
+    Under a covariance matrix, the usual step on partly missing rows is itself a partial one. The families
+    in `solved` are judged by value.
     """
     model = fixture.model
     found = dict.fromkeys(searched_parts(model), False)
     for prefix, node in model.emission.nodes.items():
         if not prefix.startswith(tuple(found)) and (
-            node.family is GAMMA or (node.has_matrices and _has_partial_rows(fixture, node))
+            (node.family is GAMMA and GAMMA not in solved) or (node.has_matrices and _has_partial_rows(fixture, node))
         ):
             found[prefix] = True
     return found

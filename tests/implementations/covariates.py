@@ -8,6 +8,9 @@ FAMILIES = [
     "product", "zero_inflated",
 ]  # fmt: skip
 TRANSITIONS = ["constant", "logistic", "periodic"]
+# Only the steps that have a closed form.
+CLOSED = ["categorical", "gaussian", "poisson", "regression", "product"]
+LIMITS = {"em_step": {"families": CLOSED, "transitions": ["constant", "periodic"]}}
 lse = np.logaddexp.reduce
 
 
@@ -178,16 +181,12 @@ def _refit(e, sequences, inputs, given, w):
         _regress(e, sequences, inputs, given, w)
     elif e.family == "categorical":
         e.probs = _rows(np.array([np.bincount(x.ravel().astype(int), own, e.probs.shape[1]) for own in w.T]), e.probs)
-    elif e.family == "poisson":
+    else:
         mass = w.sum(axis=0)[:, None]
         e.rates = np.where(mass > 0, w.T @ x / mass, e.rates)
-    else:
-        raise NotImplementedError("only steps with a closed form")
 
 
 def em_step(model, sequences, inputs=None):
-    if getattr(model.transition, "family", "") == "logistic":
-        raise NotImplementedError("only steps with a closed form")
     inputs, given = inputs or [None] * len(sequences), _lags(model.emission)
     old = getattr(model.transition, "matrices", None)
     counts, weights = np.zeros_like([model.transition] if old is None else old), []

@@ -7,7 +7,7 @@ import numpy as np
 
 from crosscheck.judging.case import Case, NoRightAnswer
 from crosscheck.judging.expectation import Expectation
-from crosscheck.judging.objective import Ascent, Height, by_objective, iterative_parts, paths_at
+from crosscheck.judging.objective import Ascent, Height, Solved, by_objective, iterative_parts, paths_at
 from crosscheck.judging.tolerances import Tolerance
 from crosscheck.referee import Problem
 from crosscheck.referee.model import ExactModel
@@ -23,13 +23,18 @@ SHARE_LEFT = 0.01
 
 
 def judge_step_by_objective(
-    expectation: Expectation, case: Case, rules: Rules, tolerance: Tolerance, counts: Callable[[Problem], Counts]
+    expectation: Expectation,
+    case: Case,
+    rules: Rules,
+    tolerance: Tolerance,
+    counts: Callable[[Problem], Counts],
+    solved: Solved = (),
 ) -> None:
     def height(prefix: str, model: Model) -> Height:
         return Height(*case.referee.ask(lambda problem: objective(ExactModel.of(model), counts(problem), prefix)))
 
     model = case.fixture.model
-    for prefix, is_exact in iterative_parts(case.fixture).items():
+    for prefix, is_exact in iterative_parts(case.fixture, solved).items():
         paths = set(paths_at(prefix, model)) - rules.frozen
         if prefix == MOVES or not rules.pulls_on(paths):
             ascent = partial(Ascent, model, height=partial(height, prefix), tolerance=tolerance, is_exact=is_exact)
@@ -38,14 +43,16 @@ def judge_step_by_objective(
             raise NoRightAnswer  # its objective is not the likelihood's, and the referee's values are only a witness
 
 
-def judge_fit_by_likelihood(expectation: Expectation, case: Case, rules: Rules, tolerance: Tolerance) -> None:
+def judge_fit_by_likelihood(
+    expectation: Expectation, case: Case, rules: Rules, tolerance: Tolerance, solved: Solved
+) -> None:
     """After a partial step every parameter goes its own way, so the whole model is judged by its likelihood."""
 
     def height(model: Model) -> Height:
         total = case.referee.ask(lambda problem: problem.under(ExactModel.of(model)).log_likelihood())
         return Height(np.array([total / fixture.shape.steps]), np.ones(1))
 
-    fixture, parts = case.fixture, iterative_parts(case.fixture)
+    fixture, parts = case.fixture, iterative_parts(case.fixture, solved)
     if parts and not rules.pulls_on(fixture.model.parameters):
         old = _with_even_end(fixture) if rules.learns_end and not fixture.model.has_end else fixture.model
         settings = {"objective": "the log-likelihood", "share_left": SHARE_LEFT, "is_exact": all(parts.values())}

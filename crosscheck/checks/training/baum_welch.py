@@ -121,10 +121,11 @@ def _expect_training(call: Call, case: Case, declared: tuple[str, ...], dtype: D
             for parameter, part in expectation.parts.items():
                 if parameter in errors and parameter not in frozen and isinstance(part, Fitted):
                     part.allowed = part.allowed + errors[parameter] * part.unit
+        rules, solved = _rules(case, conventions), {CONVENTIONS[name].solves for name in declared}
         if steps == 1:
-            judge_step_by_objective(expectation, case, _rules(case, conventions), tolerance, attrgetter("counts"))
+            judge_step_by_objective(expectation, case, rules, tolerance, attrgetter("counts"), solved)
         else:
-            judge_fit_by_likelihood(expectation, case, _rules(case, conventions), tolerance)
+            judge_fit_by_likelihood(expectation, case, rules, tolerance, solved)
         return expectation
 
     def variants(answer: object) -> Iterator[tuple[str, Expectation]]:
