@@ -230,7 +230,8 @@ def evidence_in(trial: Trial) -> list[Evidence]:
     return [
         each
         for each in replayable_in(trial)
-        if each.operation in EVERYTHING and not each.exchange.question.call.options
+        if each.operation in EVERYTHING and not (call := each.exchange.question.call).options
+        if "sequences" not in call.arguments or not searched_parts(call.model)
     ]
 
 
@@ -239,7 +240,7 @@ def replayable_in(trial: Trial) -> list[Evidence]:
         Evidence(trial, exchange)
         for exchange in trial.exchanges
         if not ((call := exchange.question.call).shape.has_missing or {"weights", "known_states"} & set(call.options))
-        if "sequences" not in call.arguments or (call.model.is_plain and not searched_parts(call.model))
+        if "sequences" not in call.arguments or call.model.is_plain
         if call.shape.steps <= MOST_STEPS and call.shape.work <= MOST_WORK
         if exchange.answer.outcome in ("returned", "raised") and not isinstance(exchange.question, BehaviourQuestion)
         if exchange.judgement.verdict not in ("inconclusive", "unsupported")

@@ -12,6 +12,8 @@ from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation
 from crosscheck.targets.worker.model import AdapterModel
 
+NO_GAIN = 1e-9
+
 
 class TrainingMistake(Mistake):
     operations: ClassVar[tuple[Operation, ...]] = TRAINING
@@ -259,11 +261,15 @@ class StopsEarly(Mistake):
     title = "the training loop stops at once"
     fix = "Stop when the gain in log-likelihood falls below the tolerance. For fit(), turn the test off."
     operations = (Operation.FIT,)
-    variants = each("steps_taken", 1, 2)
+    variants = tuple({"steps_taken": n, "is_reversed": flag} for n in (1, 2) for flag in (False, True))
     steps_taken: int
+    is_reversed: bool  # it stops on a gain, and so goes on where the model is fitted already
 
     def fit(self, sequences: list[np.ndarray], steps: int) -> AdapterModel:
-        return super().fit(sequences, self.steps_taken)
+        before = sum(map(self.log_likelihood, sequences))
+        stopped = super().fit(sequences, self.steps_taken)
+        goes_on = self.is_reversed and sum(map(self.log_likelihood, sequences)) - before < NO_GAIN
+        return super().fit(sequences, steps - self.steps_taken) if goes_on else stopped
 
 
 class StepsOffByOne(Mistake):
