@@ -27,7 +27,7 @@ class Scaled(Mistake):
 
     def _held(self, values: np.ndarray) -> np.ndarray:
         """XLA has no subnormal numbers."""
-        return np.where(values < np.finfo(self.held_in).tiny, 0, values)  # type: ignore[arg-type]
+        return np.where(values < np.finfo(self.held_in).tiny, 0, values)
 
     def _scaled(self, row: np.ndarray) -> tuple[np.ndarray, float]:
         row = self._held(row)

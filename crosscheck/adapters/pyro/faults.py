@@ -48,7 +48,7 @@ class LostMass(Paired, Mistake):
         return log_sum(self.log(self.model.start)[:, None] + self.across(sequence), axis=0)
 
     def _where_lost(self, answer: np.ndarray) -> np.ndarray:
-        if self.least_product >= np.finfo(self.held_in).tiny:  # type: ignore[arg-type]
+        if self.least_product >= np.finfo(self.held_in).tiny:
             raise NotImplementedError
         return answer
 
