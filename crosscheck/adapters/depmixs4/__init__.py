@@ -1,0 +1,1 @@
+"""depmixS4, an R package."""

@@ -1,0 +1,1 @@
+"""HiddenMarkov, an R package."""
