@@ -6,7 +6,7 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 import numpy as np
 
 from crosscheck.checks.check import Check, in_any_form, on_request, whole_fixture
-from crosscheck.judging.case import Case
+from crosscheck.judging.case import Case, NoRightAnswer
 from crosscheck.judging.expectation import Expectation, Malformed, Reader, as_array
 from crosscheck.judging.parts import score
 from crosscheck.referee.balls import nats
@@ -56,6 +56,8 @@ def _expect_criteria(case: Case, dtype: Dtype) -> Expectation:
     observed = sum(
         bool(values_in(step)) for steps in case.fixture.sequences for step in steps[case.fixture.shape.lags :]
     )
+    if not observed:
+        raise NoRightAnswer  # BIC takes the log of their number
     deviance = -2 * case.referee.ask(lambda problem: problem.log_likelihood())
     tolerance = case.tolerance(dtype)
     penalties = {"aic": 2 * parameters, "bic": math.log(observed) * parameters}

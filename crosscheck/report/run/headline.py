@@ -266,7 +266,7 @@ def _left_out(run: Run, results: Sequence[Result]) -> Iterator[str]:
     fixtures = {fixture.id: fixture for fixture in run.fixtures}
     cut = defaultdict(list)
     for result in (result for result in results if result.gap == Gap.OUT_OF_REACH):
-        cut[fixtures[result.fixture].rung, result.message].append(result)
+        cut[fixtures[result.fixture].rung or "the longest inputs", result.message].append(result)
     for (size, reason), group in cut.items():
         families = _some(fixtures[result.fixture].family for result in group)
         yield f"{size} in {_some(result.check for result in group)}, for {families} ({reason})"

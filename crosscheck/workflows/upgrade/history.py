@@ -10,6 +10,7 @@ from crosscheck.targets.environments import index
 from crosscheck.targets.environments.requirements import Requirements
 from crosscheck.targets.environments.resolve import Resolver
 from crosscheck.targets.environments.uv import IndexUnreachable
+from crosscheck.targets.registry import PEERS
 from crosscheck.upgrades.record import Release
 from crosscheck.workflows.run import Suite
 from crosscheck.workflows.upgrade.running import run_sides
@@ -53,7 +54,8 @@ class Releases:
             version: Requirements.parse(" ".join([f"{package}=={version}", *others])) for version in versions
         }
         self._resolver, self._suite, self._timeout, self._progress = resolver, suite, timeout, progress
-        self._targets, self._commands = targets if targets or commands else [package], commands
+        library = next((name for name, published in PEERS.items() if published == package), package)
+        self._targets, self._commands = targets if targets or commands else [library], commands
         progress("Resolving", 0, 1)
         resolver.prefer_one_python_for(list(self._wanted.values()))
 
