@@ -71,7 +71,9 @@ class Comparison:
     def against_the_referee(self, target, check):
         """By fixture, the answers that are not the referee's. A library's known faults must still be there."""
         results = self.of(target, check)
-        if target == "ownimpl" or (target == "ownimpl-readable" and results[0].symptom != "not offered"):
+        # ownimpl takes sequences of any lengths, and so has no padded form.
+        must_offer = target == "ownimpl" and check != "padded_batch"
+        if must_offer or (target.startswith("ownimpl") and results[0].symptom != "not offered"):
             good = [
                 r for r in results if r.verdict == "pass" and (r.tier != "core" or r.digits is None or r.digits >= 11)
             ]

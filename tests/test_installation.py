@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from crosscheck.targets.environments.uv import uv_pip
+from crosscheck.targets.registry import SHIPPED, select_targets
 from tests import scripts
 
 ROOT = Path(__file__).parent.parent
@@ -88,7 +89,9 @@ def test_the_lowest_declared_versions_do_the_main_job(tmp_path):
 
 
 def test_what_is_declared_is_what_is_imported():
-    trees = [ast.parse(path.read_text()) for name in ("crosscheck", "ownimpl") for path in (ROOT / name).rglob("*.py")]
+    apart = {target.library for target in SHIPPED} - {target.library for target in select_targets(["all"])}
+    paths = (path for name in ("crosscheck", "ownimpl") for path in (ROOT / name).rglob("*.py"))
+    trees = [ast.parse(path.read_text()) for path in paths if not {*apart, "reproductions"} & {*path.parts}]
     nodes = [node for tree in trees for node in ast.walk(tree)]
     modules = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     modules |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}

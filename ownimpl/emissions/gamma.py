@@ -159,9 +159,9 @@ def digamma_remainder(values: Floats) -> Floats:
     """log a - digamma(a) - 1 / (2 a). For a large a the terms cancel, so it comes from the asymptotic series."""
     from scipy.special import digamma
 
-    small, s = np.minimum(values, 20), (1 / np.maximum(values, 20)) ** 2
-    series = s * (1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s / 132))))
-    return np.where(values > 20, series, np.log(small) - digamma(small) - 1 / (2 * small))
+    small, s = np.minimum(values, 10), (1 / np.maximum(values, 10)) ** 2
+    series = s * np.polyval([-3617 / 8160, 1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12], s)
+    return np.where(values > 10, series, np.log(small) - digamma(small) - 1 / (2 * small))
 
 
 def _shapes_for(gaps: Floats) -> Floats:

@@ -7,8 +7,9 @@ from ownimpl.core.parameters import under
 from ownimpl.training.baum_welch import Model
 from ownimpl.training.gradient import Neighbourhood
 
-_STEP = 1e-3
-_DIFFERENCES = {-2: 1 / 12, -1: -8 / 12, 1: 8 / 12, 2: -1 / 12}  # Their error falls as the fourth power of the step.
+_STEP = 2e-3
+# Their error falls as the sixth power of the step, which can then be long enough for rounding not to show.
+_DIFFERENCES = {-3: -1 / 60, -2: 9 / 60, -1: -45 / 60, 1: 45 / 60, 2: -9 / 60, 3: 1 / 60}
 _LEAST_INFORMATION = 1e-3
 """For a probability this is about its expected count. With less, it is at its bound or the data do not speak of it."""
 

@@ -17,4 +17,4 @@ def test_data_that_are_all_missing_have_no_criteria(steps, is_judged):
     with Connection(one_target("ownimpl")) as connection:
         connection.open()
         trial = Trial(Case(fixture), CHECKS["information_criteria"], connection.declaration).collect(connection.ask)
-    assert (trial.judge().result("ownimpl").gap is None) == is_judged
+    assert bool(trial.judge().exchanges) == is_judged

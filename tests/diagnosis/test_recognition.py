@@ -20,6 +20,11 @@ NOT_REPLAYED = {
     "gamma-nan-on-equal-values",
     "invalid-input-accepted",
     "fixed-lag-underflow",
+    "sample-reads-next-covariates",
+    "sample-ignores-covariates",
+    # A replay has neither the stationary distribution nor the training of a regression.
+    "stationary-of-periodic-chain",
+    "aliased-slope-spoils-density",
 }
 
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from crosscheck.diagnosis.known import reproduction_of
-from crosscheck.execution.record import Finding, FindingKind, Run, TargetRecord
+from crosscheck.execution.record import Finding, FindingKind, Result, Run, TargetRecord
 from crosscheck.files.writing import safe_name
 from crosscheck.judging.verdicts import SUCCESSES, VERDICTS
 from crosscheck.report.run.matrix import ANSWERS, Mark, answer_of, right_values
@@ -15,7 +15,23 @@ from crosscheck.report.text import by_cause, listed
 from crosscheck.spec.fixture import TIERS
 
 LONGEST_SCRIPT = 20_000
+SLIGHT = 6  # right digits in a wrong answer
 TIER_WORDS = {"core": "on ordinary input", "edge": "on edge cases", "extreme": "on extreme input only"}
+
+
+class Consequence(NamedTuple):
+    """The gravest sorts first: on common input, far off, in silence, and in an answer that everybody asks for."""
+
+    tier: int
+    is_slight: bool
+    verdict: int
+    answer: int
+
+    @classmethod
+    def of(cls, result: Result) -> "Consequence":
+        is_slight = result.symptom == "value" and (result.digits or 0) >= SLIGHT
+        answer = ANSWERS.index(answer_of(result.check))
+        return cls(TIERS.index(result.tier), is_slight, VERDICTS.index(result.verdict), answer)
 
 
 @dataclass(frozen=True)
@@ -26,7 +42,7 @@ class Entry:
     findings: list[Finding]
     spares_a_mode: bool  # another of the library's targets gets one of the same cases right
     place: str
-    reached: set[tuple[int, int, int]]  # the tier, verdict and answer of each failure, by their places
+    reached: set[Consequence]  # by its failures
     right: object  # the exact value at that place of the example, where the run holds it
 
     @property
@@ -57,9 +73,11 @@ class Entry:
         return TIER_WORDS[min((finding.tiers[0] for finding in self.findings), key=TIERS.index)]
 
     @property
-    def consequence(self) -> tuple[int, int, int]:
-        """The gravest is the least: on common input, in silence, and in an answer that everybody asks for."""
-        return min(self.reached, default=(TIERS.index(self.first.tiers[0]), VERDICTS.index(self.first.verdict), 0))
+    def consequence(self) -> Consequence:
+        finding = self.first
+        return min(
+            self.reached, default=Consequence(TIERS.index(finding.tiers[0]), False, VERDICTS.index(finding.verdict), 0)
+        )
 
     def scope(self, targets: Sequence[TargetRecord], own_data: bool) -> str:
         """In which of a library's targets it shows, and on what input."""
@@ -86,10 +104,8 @@ def entries(run: Run) -> list[Entry]:
     reached, findings = defaultdict(set), defaultdict(list)
     for finding in run.findings:
         findings[finding.target].append(finding)
-    for r in (result for result in run.results if result.failed):
-        reached[r.target, r.finding].add(
-            (TIERS.index(r.tier), VERDICTS.index(r.verdict), ANSWERS.index(answer_of(r.check)))
-        )
+    for result in (result for result in run.results if result.failed):
+        reached[result.target, result.finding].add(Consequence.of(result))
     for group in by_cause(run):
         first, library = group[0], libraries[group[0].target]
         anchor = safe_name(f"finding-{library}-{first.cause or 'unexplained'}")

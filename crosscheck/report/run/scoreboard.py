@@ -34,7 +34,9 @@ def scoreboard(run: Run, libraries: Sequence[Library]) -> list[Row]:
         own = _grade(marks[target.name, answer])
         base = _base(library, target)
         # A default mode is asked only what its defaults bear on, so it cannot show that it does better.
-        if base and WORST_FIRST.index(_grade(marks[base.name, answer])) < WORST_FIRST.index(own):
+        theirs = _grade(marks[base.name, answer]) if base else NOT_OFFERED
+        is_shown_there = base and (base.dtype == target.dtype or theirs in FAILING.values())
+        if base and is_shown_there and WORST_FIRST.index(theirs) < WORST_FIRST.index(own):
             return Grade("elsewhere", f"see {library.mode(base)}")
         return own
 
