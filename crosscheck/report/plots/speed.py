@@ -35,13 +35,13 @@ def speed_plot(speed: Speed, name: str, order: list[str]) -> Picture | None:
                 timed = [workload for workload in workloads if (target, workload.id) in logs]
                 axes.plot([logs[target, w.id] for w in timed], [rows.index(w.name) for w in timed], ms=5, **style)
                 wrong = [rows.index(w.name) for w in workloads if speed.time(target, w.id).median == WRONG]
-                axes.plot([decades[-1] + 0.1] * len(wrong), wrong, ms=6, fillstyle="none", clip_on=False, **style)
+                axes.plot([decades[-1] + 0.2] * len(wrong), wrong, ms=6, fillstyle="none", **style)
             ticks = decades[:: math.ceil(len(decades) / 4)]
             axes.set_xticks(ticks, [duration(10.0**power) for power in ticks])
             axes.set_xticks(decades, minor=True)
             axes.set_yticks(range(len(rows)), [printable(row) for row in rows], fontsize=9)
             axes.set(
-                title=printable(operation), xlim=(decades[0] - 0.1, decades[-1] + 0.1), ylim=(len(rows) - 0.4, -0.6)
+                title=printable(operation), xlim=(decades[0] - 0.1, decades[-1] + 0.3), ylim=(len(rows) - 0.4, -0.6)
             )
             axes.grid(which="both", alpha=0.25)
         for unused in panels[len(operations) :]:
