@@ -5,7 +5,9 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,15 +55,17 @@ NO_PARAMETERS: Tables = {"rho": [], "Gamma": [], "theta": [], "variances": [], "
 
 def compiled() -> cmdstanpy.CmdStanModel:
     """Once for each environment and text of the program."""
-    text = Path(__file__).with_name("hmm.stan").read_bytes()
-    source = Path(sys.prefix, "programs", f"hmm_{hashlib.sha256(text).hexdigest()[:16]}.stan")
-    source.parent.mkdir(exist_ok=True)
+    source = Path(__file__).with_name("hmm.stan")
+    program = Path(sys.prefix, "programs", f"hmm_{hashlib.sha256(source.read_bytes()).hexdigest()[:16]}")
+    program.parent.mkdir(exist_ok=True)
     os.environ["CPPFLAGS"] = os.environ.get("CPPFLAGS", "") + " -O0"  # conda's -O2 here would override make's O=0
-    with source.with_suffix(".lock").open("w") as lock:
+    with program.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not source.exists():
-            source.write_bytes(text)
-        return cmdstanpy.CmdStanModel(stan_file=source)
+        if not program.exists():
+            # In a new folder, or make would trust the half-written files of an interrupted build.
+            with tempfile.TemporaryDirectory(dir=program.parent) as folder:
+                Path(cmdstanpy.compile_stan_file(shutil.copy(source, folder))).replace(program)
+    return cmdstanpy.CmdStanModel(exe_file=program)
 
 
 PROGRAM = compiled()
