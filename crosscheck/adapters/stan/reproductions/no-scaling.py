@@ -11,7 +11,7 @@ generated quantities {
   real marginal = hmm_marginal(log_omega, Gamma, rho);
   real last_state_is_1 = hmm_hidden_state_prob(log_omega, Gamma, rho)[1, T];
 }"""
-file = Path(cmdstan_path(), "two_state_hmm.stan")  # kept, so that it is compiled once
+file = Path(cmdstan_path(), "no_scaling.stan")  # kept, so that it is compiled once
 if not file.exists() or file.read_text() != PROGRAM:
     file.write_text(PROGRAM)
 data = {"T": 1100, "log_omega": np.full((2, 1100), np.log(0.5)), "Gamma": [[0.5, 0.5], [0.5, 0.5]], "rho": [0.5, 0.5]}
