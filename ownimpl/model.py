@@ -9,8 +9,8 @@ from typing import Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Fields, Floats, Ints, KnownStates, Paths, Seed, Values
 from ownimpl.core import storage, validation
-from ownimpl.core.arrays import Fields, Floats, Ints, KnownStates, Paths, Seed, Values
 from ownimpl.core.batch import Batch, Sequences, Steps
 from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.immutable import Immutable
@@ -35,6 +35,7 @@ from ownimpl.inference.stationary import stationary
 from ownimpl.inference.streaming import Stream
 from ownimpl.training import gradient, viterbi_training
 from ownimpl.training.baum_welch import BaumWelch, checked_rules, maximise
+from ownimpl.training.drafts import Drafts
 from ownimpl.training.loop import iterate
 from ownimpl.training.standard_errors import standard_errors
 from ownimpl.training.supervised import path_counts, read_paths
@@ -308,7 +309,8 @@ class HMM(Immutable):
     ) -> Self:
         """One step of Baum-Welch."""
         rules = Rules.checked(priors, frozen, variance_floor)
-        return self._training(sequences, inputs, weights, known_states, rules).assess(self).advance()
+        drafts = Drafts(self, self._training(sequences, inputs, weights, known_states, rules))
+        return drafts.model(drafts.assess(self).advance())
 
     def fit(
         self,
@@ -327,7 +329,9 @@ class HMM(Immutable):
         training = self._training(
             sequences, inputs, weights, known_states, Rules.checked(priors, frozen, variance_floor)
         )
-        return iterate(self, training.assess, max_steps, tol, training.unit)
+        drafts = Drafts(self, training)
+        fitted = iterate(self, drafts.assess, max_steps, tol, training.unit)
+        return Fit(drafts.model(fitted.model), fitted.history, fitted.converged)
 
     def supervised(
         self,

@@ -9,10 +9,11 @@ from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats, Ints, Values
+from ownimpl.arrays import Bools, Floats, Ints, Values
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.timeline import Inputs, Timeline, read_inputs
 from ownimpl.core.validation import is_ordered
+from ownimpl.kernels.tables import is_within
 
 Steps: TypeAlias = Any
 """One sequence: a list or array of symbols, numbers or rows of numbers."""
@@ -27,6 +28,9 @@ class Batch(Immutable):
     mistaken for data because NaN in the input is refused. `inputs` has a (T, C) table for each sequence.
     """
 
+    values: Values
+    inputs: Floats
+    offsets: Ints
     is_borrowed = False
     """Whether the values may be the caller's own array."""
 
@@ -51,6 +55,13 @@ class Batch(Immutable):
                 tables = read_inputs(inputs, np.diff(self.offsets).tolist())
                 vars(self).update(inputs=tables, timeline=self.timeline._replace(inputs=tables))
             return
+        if not isinstance(sequences, list):
+            sequences = list(sequences)
+        if (values := _joined_arrays(sequences)) is not None:
+            lengths = list(map(len, sequences))
+            self._hold(values, lengths, read_inputs(inputs, lengths))
+            vars(self).update(has_missing=False)
+            return
         parts = [_read(sequence, index, listed=True) for index, sequence in enumerate(sequences)]
         if not parts:
             raise ValueError("there are no sequences, but at least one is needed.")
@@ -63,19 +74,20 @@ class Batch(Immutable):
 
         The inputs may go on for `ahead` steps after the sequence.
         """
-        batch = cls.__new__(cls)
-        values = _read(sequence, 0, listed=False)
-        batch._hold(
-            values.view(), [len(values)], read_inputs(None if inputs is None else [inputs], [len(values) + ahead])
-        )
-        batch.is_borrowed = not isinstance(sequence, list)
+        batch, is_plain = cls.__new__(cls), type(sequence) is np.ndarray and _is_clean(values := sequence.view())
+        if not is_plain:
+            values = _read(sequence, 0, listed=False).view()
+        batch._hold(values, [len(values)], read_inputs(None if inputs is None else [inputs], [len(values) + ahead]))
+        vars(batch)["is_borrowed"] = not isinstance(sequence, list)
+        if is_plain:
+            vars(batch)["has_missing"] = False
         return batch
 
     def _hold(self, values: Values, lengths: list[int], inputs: Floats) -> None:
-        values.flags.writeable = False
-        self.values, self.inputs = values, inputs
-        self.offsets: Ints = np.array([0, *accumulate(lengths)], dtype=np.int64)
-        self.offsets.flags.writeable = False
+        offsets = np.array([0, *accumulate(lengths)], np.int64)
+        values.setflags(False)
+        offsets.setflags(False)
+        vars(self).update(values=values, inputs=inputs, offsets=offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -190,7 +202,9 @@ class Batch(Immutable):
         """The values as (steps, width) numbers."""
         values = self.numeric()
         self.require_width(width)
-        return np.broadcast_to(values[:, None], (len(values), width)) if values.ndim == 1 else values
+        if values.ndim == 2:
+            return values
+        return values[:, None] if width == 1 else np.broadcast_to(values[:, None], (len(values), width))
 
     def require_width(self, width: int) -> None:
         is_flat = self.values.ndim == 1
@@ -200,6 +214,29 @@ class Batch(Immutable):
 
 
 Sequences: TypeAlias = Batch | Iterable[Steps]
+
+
+def _is_clean(values: Values) -> bool:
+    """Whether an array is one or more steps of finite numbers. It is left read-only."""
+    values.setflags(False)
+    if values.dtype.kind not in "biuf" or not values.size or not 0 < values.ndim < 3:
+        return False
+    if values.dtype.kind != "f":
+        return True
+    if values.dtype == np.float64 and values.flags.c_contiguous:
+        return is_within(values.ravel(), -math.inf)
+    return math.isfinite(values.min()) and math.isfinite(values.max())
+
+
+def _joined_arrays(sequences: list[Steps]) -> Values | None:
+    """The quick way, for plain arrays with nothing to report."""
+    if {*map(type, sequences)} != {np.ndarray}:
+        return None
+    try:
+        values = np.concatenate(sequences)
+    except (TypeError, ValueError):
+        return None
+    return values if _is_clean(values) and all(map(len, sequences)) else None
 
 
 def _read(sequence: Steps, index: int, listed: bool) -> Values:
@@ -302,6 +339,9 @@ def as_batch(sequences: Sequences, inputs: Inputs = None, any_width: bool = Fals
     """`any_width` says that no model fixes the number of features, which would show what a table's rows are."""
     if isinstance(sequences, Batch) and inputs is None:
         return sequences
+    if inputs is None and type(sequences) is list and len(sequences) == 1 and type(only := sequences[0]) is np.ndarray:
+        if _is_clean(only.view()):  # One long sequence is not copied.
+            return Batch.of_one(only)
     shape: tuple[int, ...] = getattr(sequences, "shape", ())
     if any_width and len(shape) == 2 and shape[0] > 1:
         raise ValueError(

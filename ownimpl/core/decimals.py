@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ownimpl.core.arrays import Decimals, Floats, Logs
+from ownimpl.arrays import Decimals, Floats, Logs
 
 _SPARE_DIGITS = 55  # 20 after the point, 28 that a nearly singular covariance can cost, and some for long sums.
 _CHUNK_CELLS = 1 << 16

@@ -5,8 +5,8 @@ from numbers import Real
 
 import numpy as np
 
+from ownimpl.arrays import Ints
 from ownimpl.core import validation
-from ownimpl.core.arrays import Ints
 
 
 class Names:

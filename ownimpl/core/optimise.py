@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats
 
 _MOST_STEPS = 1000
 _LONGEST_STEP = 20.0

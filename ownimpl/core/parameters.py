@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Fields, Floats
+from ownimpl.arrays import Bools, Fields, Floats
 
 T = TypeVar("T")
 

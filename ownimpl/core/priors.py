@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats
 from ownimpl.core.parameters import selected, within
+
+_NO_COUNT = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +74,27 @@ class Rules:
         priors: Priors | None = None,
         frozen: Iterable[str] = (),
         variance_floor: ArrayLike | None = None,
-        pseudocount: float = 0.0,
+        pseudocount: float = _NO_COUNT,
     ) -> "Rules":
+        if (
+            priors is None
+            and variance_floor is None
+            and type(frozen) is tuple
+            and not frozen
+            and pseudocount is _NO_COUNT
+        ):
+            return PLAIN
         if priors is not None and not isinstance(priors, Priors):
             raise ValueError(f"priors is {priors!r:.60}, but must be a Priors object.")
         names = list(frozen) if isinstance(frozen, Iterable) and not isinstance(frozen, str) else [frozen]
         if not all(isinstance(name, str) for name in names):
             raise ValueError(f"frozen is {frozen!r}, but must be a list of parameter names.")
-        return cls(
-            priors or Priors(), frozenset(names), _floors(variance_floor), validation.amount("pseudocount", pseudocount)
-        )
+        count = validation.amount("pseudocount", pseudocount)
+        return cls(priors or Priors(), frozenset(names), _floors(variance_floor), count)
+
+    @property
+    def has_priors(self) -> bool:
+        return self is not PLAIN and bool(self.priors.given or self.pseudocount)
 
     def resolved(self, paths: Collection[str]) -> "Rules":
         """With each frozen name replaced by the paths that it stands for."""
@@ -105,6 +118,9 @@ class Rules:
 
     def floors(self, width: int) -> Floats:
         return np.zeros(width) if self.variance_floor is None else np.broadcast_to(self.variance_floor, width)
+
+
+PLAIN = Rules()
 
 
 def _floors(given: ArrayLike | None) -> Floats | None:

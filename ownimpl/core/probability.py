@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints, Logs
+from ownimpl.arrays import Floats, Ints, Logs
 from ownimpl.core.decimals import floats, like
 
 # Below the smallest normal float a count has lost digits, and is treated as no count at all.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from ownimpl.core.arrays import Ints, Values
+from ownimpl.arrays import Ints, Values
 from ownimpl.core.labels import Names
 
 Model = TypeVar("Model")

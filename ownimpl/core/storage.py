@@ -7,7 +7,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from ownimpl.core.arrays import Fields
+from ownimpl.arrays import Fields
 
 
 def read_json(path: Path) -> Fields:

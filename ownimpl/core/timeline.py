@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ownimpl.arrays import Floats, Ints
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Ints
 
 Inputs: TypeAlias = Any
 """A (T, C) table of numbers beside a sequence; and for several sequences, a list of those."""

@@ -7,32 +7,42 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.core.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats
+from ownimpl.kernels.tables import BELOW_ZERO, are_distributions, is_within
 
 # Loose enough for probabilities that were stored as float32. They are used as given, never renormalised.
 SUM_TOLERANCE = 1e-6
 
 
-def numbers(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None = None) -> Floats:
-    """A finite, read-only copy. A string in `shape` names an axis of any positive size."""
+def _copied(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None) -> Floats:
     try:
         given = np.asarray(value)
-        if given.dtype.kind not in "biufO" or np.ma.is_masked(value):
+        if given.dtype.kind not in "biufO" or (hasattr(value, "_mask") and np.ma.is_masked(value)):
             raise TypeError
-        array = np.array(given, dtype=np.float64, order="C")
+        array = given.astype(np.float64, "C")
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must be a rectangular array of real numbers, not {value!r:.80}.") from None
     if shape is not None and not _fits(array.shape, shape):
         raise ValueError(f"{name} has shape {array.shape}, but must have shape ({', '.join(map(str, shape))}).")
-    require(name, array, np.isfinite(array), "finite")
-    array.flags.writeable = False
+    array.setflags(False)
+    return array
+
+
+def numbers(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None = None) -> Floats:
+    """A finite, read-only copy. A string in `shape` names an axis of any positive size."""
+    array = _copied(name, value, shape)
+    if not is_within(array.ravel(), -math.inf):
+        require(name, array, np.isfinite(array), "finite")
     return array
 
 
 def _fits(actual: tuple[int, ...], wanted: tuple[int | str, ...]) -> bool:
-    return len(actual) == len(wanted) and all(
-        size > 0 if isinstance(want, str) else size == want for size, want in zip(actual, wanted, strict=True)
-    )
+    if len(actual) != len(wanted):
+        return False
+    for size, want in zip(actual, wanted):  # noqa: B905, SIM110 - these would double the time of a tiny call's check
+        if size != want and not (size and isinstance(want, str)):
+            return False
+    return True
 
 
 def require(name: str, array: Floats, holds: Bools, rule: str) -> None:
@@ -45,26 +55,32 @@ def _subscript(index: Iterable[int]) -> str:
     return "".join(f"[{position}]" for position in index)
 
 
-def non_negative(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None = None) -> Floats:
-    array = numbers(name, value, shape)
-    require(name, array, array >= 0, "0 or more; it cannot be negative")
+def _above(bound: float, rule: str, name: str, value: ArrayLike, shape: tuple[int | str, ...] | None) -> Floats:
+    array = _copied(name, value, shape)
+    if not is_within(array.ravel(), bound):
+        require(name, numbers(name, array), array > bound, rule)
     return array
+
+
+def non_negative(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None = None) -> Floats:
+    return _above(BELOW_ZERO, "0 or more; it cannot be negative", name, value, shape)
 
 
 def positive(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None = None) -> Floats:
-    array = numbers(name, value, shape)
-    require(name, array, array > 0, "positive")
-    return array
+    return _above(0.0, "positive", name, value, shape)
 
 
 def distributions(name: str, value: ArrayLike, shape: tuple[int | str, ...]) -> Floats:
     """Probabilities that sum to 1 along the last axis."""
-    array = non_negative(name, value, shape)
-    require_unit_sums(name, array)
+    array = _copied(name, value, shape)
+    if not are_distributions(array.ravel(), array.shape[-1], SUM_TOLERANCE):
+        require_unit_sums(name, non_negative(name, array))
     return array
 
 
 def require_unit_sums(name: str, array: Floats) -> None:
+    if array.size and are_distributions(array.ravel(), array.shape[-1], SUM_TOLERANCE):
+        return
     sums = array.sum(axis=-1)
     wrong = np.abs(sums - 1) > SUM_TOLERANCE
     if not wrong.any():
@@ -93,7 +109,9 @@ def is_ordered(value: object) -> bool:
     """Whether this can be read as a list. A set has no order, and a string is one label."""
     if isinstance(value, np.ndarray):
         return value.ndim > 0
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+    return isinstance(value, list) or (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+    )
 
 
 def labels(name: str, value: Iterable[str] | None, count: int) -> tuple[str, ...] | None:

@@ -6,8 +6,8 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ownimpl.arrays import Bools, Decimals, Fields, Floats, Ints, Logs, Setting, Statistics, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Decimals, Fields, Floats, Ints, Logs, Setting, Statistics, Values
 from ownimpl.core.batch import Batch, Steps
 from ownimpl.core.decimals import decimals, floats, precision
 from ownimpl.core.errors import UnsupportedError

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats, Ints, Logs, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Ints, Logs, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Bools, Floats, Ints, Logs, Setting, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import floats
 from ownimpl.core.immutable import lazy
@@ -19,6 +19,7 @@ from ownimpl.emissions.base import Family
 from ownimpl.emissions.densities import Densities
 from ownimpl.kernels.emissions import copy_within, count_symbols
 from ownimpl.kernels.simd import padded
+from ownimpl.kernels.tables import are_indices
 
 MISSING = -1
 
@@ -57,7 +58,9 @@ class Categorical(Family):
 
     @lazy
     def log_probs(self) -> Floats:
-        return log(self.probs)
+        logs = log(self.probs)
+        logs.setflags(False)
+        return logs
 
     @lazy
     def _by_symbol(self) -> Floats:
@@ -120,6 +123,8 @@ def read_symbols(batch: Batch, alphabet: Names) -> Values:
             "Several sequences go in a Batch."
         )
     values = batch.values.reshape(-1)
+    if values.dtype == np.int64 and values.flags.c_contiguous and are_indices(values, alphabet.count):
+        return values
     if values.dtype == object:
         found = [MISSING if value != value else alphabet.find(value) for value in values]
         if None in found:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Decimals, Floats
+from ownimpl.arrays import Decimals, Floats
 from ownimpl.core.decimals import decimals
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints
+from ownimpl.arrays import Floats, Ints
 
 _ROUNDS = 3  # Few, so that restarts stay different from one another.
 _MOST_POINTS = 5000

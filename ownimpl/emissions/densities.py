@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ownimpl.core.arrays import Decimals, Floats, Ints
+from ownimpl.arrays import Decimals, Floats, Ints
 from ownimpl.core.decimals import floats, precision
 from ownimpl.kernels.wholes import DIGIT_BYTES
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Decimals, Floats, Ints, KnownStates, Statistics, Values
+from ownimpl.arrays import Bools, Decimals, Floats, Ints, KnownStates, Statistics, Values
 from ownimpl.core.batch import Batch, Sequences, Steps, as_batch
 from ownimpl.core.decimals import decimals, floats, precision
 from ownimpl.core.immutable import lazy
 from ownimpl.core.labels import Names
 from ownimpl.core.probability import peak
-from ownimpl.core.timeline import Inputs, require_inputs
+from ownimpl.core.timeline import Inputs, Timeline, require_inputs
 from ownimpl.core.validation import is_ordered
 from ownimpl.emissions.base import Emission, Family
 from ownimpl.emissions.densities import Densities, SplitDensities, outlier_limit
@@ -42,8 +42,11 @@ class Evidence:
 
     def __init__(self, emission: Emission, size: int, batch: Batch, values: Values, allowed: Bools | None) -> None:
         self.emission, self.size, self.batch, self.values, self.allowed = emission, size, batch, values, allowed
-        self.timeline = batch.timeline
         self.limit = outlier_limit(values.shape[-1] if values.ndim > 1 else 1)
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.batch.timeline
 
     @classmethod
     def read(
@@ -86,10 +89,14 @@ class Evidence:
         """The same data under other parameters of the same family, without reading it again."""
         return Evidence(emission, self.size, self.batch, self.values, self.allowed)
 
+    def rows(self, first: int = 0, stop: int | None = None) -> Values:
+        """Contiguous, and always read-only, so that each kernel is compiled for one type of array."""
+        values: Values = np.ascontiguousarray(self.values[first:stop], self.emission.dtype)
+        values.setflags(False)
+        return values
+
     def observations(self, first: int = 0, stop: int | None = None) -> Values:
-        # Always read-only, so that each kernel is compiled for one type of array.
-        values: Values = np.ascontiguousarray(self.values[first:stop], dtype=self.emission.dtype).view()
-        values.flags.writeable = False
+        values = self.rows(first, stop)
         return self.emission.snapshot(values) if self.batch.is_borrowed else values
 
     @property
@@ -159,24 +166,25 @@ class Evidence:
     def statistics(self, first: int, stop: int, weights: Floats) -> Statistics:
         return self.emission.statistics(self.observations(first, stop), weights)
 
-    def gather(self, group: Group, weights: Callable[[int, int], Floats]) -> Statistics:
-        """The emission's statistics of a group, given each block's weights."""
-        blocks = [(group.first, group.stop)] if self.emission.keeps_rows else self.blocks(group)
+    def gather(self, first: int, stop: int, weights: Callable[[int, int], Floats]) -> Statistics:
+        """The emission's statistics of these rows, given each block's weights."""
+        blocks = [(first, stop)] if self.emission.keeps_rows else self.blocks(first, stop)
         return reduce(self.emission.merge, (self.statistics(a, b, weights(a, b)) for a, b in blocks))
 
-    def blocks(self, group: Group) -> Iterator[tuple[int, int]]:
+    def blocks(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
         steps = min(max(BLOCK_CELLS // self.size, 1), MOST_BLOCK_STEPS)
-        for first in range(group.first, group.stop, steps):
-            yield first, min(first + steps, group.stop)
+        for begin in range(first, stop, steps):
+            yield begin, min(begin + steps, stop)
 
-    def groups(self) -> list[Group]:
-        offsets = self.batch.offsets
+    def groups(self, first: int, stop: int) -> list[Group]:
+        """Of these sequences."""
+        offsets = self.batch.offsets[first : stop + 1] - self.batch.offsets[first]
         blocks = int(offsets[-1]) * self.size / BLOCK_CELLS
         if blocks < 0.5 or len(offsets) == 2:
-            return [self.group(0, len(self.batch))]
+            return [self.group(first, stop)]
         count = 2 * math.ceil(blocks / 1.9)  # Even, to share out well; and each a little under a block.
-        cuts = sorted({*np.searchsorted(offsets, np.arange(count) * offsets[-1] // count).tolist(), len(self.batch)})
-        return [self.group(first, stop) for first, stop in pairwise(cuts)]
+        cuts = sorted({*(first + np.searchsorted(offsets, np.arange(count) * offsets[-1] // count)).tolist(), stop})
+        return [self.group(*pair) for pair in pairwise(cuts)]
 
     def group(self, first: int, stop: int) -> Group:
         offsets = self.batch.offsets[first : stop + 1]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Decimals, Floats, Setting, Statistics, Values
+from ownimpl.arrays import Bools, Decimals, Floats, Setting, Statistics, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, evaluate, precision
 from ownimpl.core.errors import CollapseError

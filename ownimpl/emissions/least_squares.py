@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats
 from ownimpl.core.probability import LEAST_MASS, ratio
 from ownimpl.core.threads import run_all
 from ownimpl.emissions.moments import sums_about

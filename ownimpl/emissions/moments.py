@@ -1,10 +1,11 @@
 """Weighted first and second moments, always taken about a centre near the data."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats
 from ownimpl.core.probability import ratio
 from ownimpl.kernels.emissions import normal_sums
 from ownimpl.kernels.panels import pad
@@ -77,14 +78,17 @@ def sums_about(values: Floats, weights: Floats, centre: Floats, full: bool) -> M
     return Moments(by_gaussian[..., 0], centre, by_gaussian[..., 1], second)
 
 
-@np.errstate(over="ignore", invalid="ignore")
 def measure(values: Floats, weights: Floats, guess: Floats, full: bool) -> Moments:
-    """Moments about the guessed means, taken again about better ones for as long as the guess is poor."""
-    moments = sums_about(values, weights, guess, full)
+    return centred(sums_about(values, weights, guess, full), lambda centre: sums_about(values, weights, centre, full))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def centred(moments: Moments, about: Callable[[Floats], Moments]) -> Moments:
+    """Moments about guessed means, taken again about better ones for as long as the guess is poor."""
     for _ in range(_MOST_ROUNDS):
         if not moments.off_centre().any():
             break
-        moments = sums_about(values, weights, moments.centre + moments.offset, full)
+        moments = about(moments.centre + moments.offset)
     return moments
 
 

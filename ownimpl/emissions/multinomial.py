@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, evaluate, floats, x_ln_y
 from ownimpl.core.parameters import Domain

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats
 from ownimpl.core.errors import CollapseError
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import LEAST_MASS, STARVED, ratio

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Bools, Decimals, Floats, Ints
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Decimals, Floats, Ints
 from ownimpl.core.decimals import decimals, evaluate
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.parameters import Domain, Parameter
@@ -19,6 +19,7 @@ from ownimpl.emissions.cholesky import cholesky, exact_factors
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.moments import Moments
 from ownimpl.kernels.emissions import normal_log_densities
+from ownimpl.kernels.normals import laid_out
 from ownimpl.kernels.panels import pad
 from ownimpl.kernels.simd import LANES
 
@@ -54,7 +55,8 @@ class Normals(Immutable):
         if self.is_full:
             matrices = self.covariances[..., None, :, :] if self.kind == "tied" else self.covariances
             return np.broadcast_to(matrices, (*self.means.shape, self.width)).reshape(-1, self.width, self.width)
-        return np.broadcast_to(self.covariances.reshape(len(self.centres), -1), self.centres.shape)
+        variances = self.covariances.reshape(len(self.centres), -1)
+        return variances if self.kind == "diag" else np.broadcast_to(variances, self.centres.shape)
 
     @property
     def deviations(self) -> Floats:
@@ -77,6 +79,10 @@ class Normals(Immutable):
         slopes = None if self.slopes is None else pad(-self.slopes.transpose(1, 2, 0), 0.0)
         volumes = pad(2 * np.log(scales.T) + LOG_TWO_PI, np.inf)
         return pad(self.centres.T, 0.0), slopes, pad(1 / scales.T, 0.0), volumes, lower
+
+    @lazy
+    def lockstep_layout(self) -> Floats:
+        return laid_out(self.centres.copy(), self.spreads.reshape(*self.centres.shape, -1).copy())
 
     def densities(self, values: Floats) -> Densities:
         """(T, C). The density of a partly missing row is the marginal of its observed features."""

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ownimpl.arrays import Bools, Decimals, Fields, Floats, Ints, Logs, Setting, Statistics, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Decimals, Fields, Floats, Ints, Logs, Setting, Statistics, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import precision
 from ownimpl.core.parameters import Parameter, under

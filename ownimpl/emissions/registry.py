@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
+from ownimpl.arrays import Setting
 from ownimpl.core import validation
-from ownimpl.core.arrays import Setting
 from ownimpl.core.batch import Batch
 from ownimpl.emissions.base import FAMILIES, Family
 

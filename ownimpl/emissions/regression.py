@@ -5,8 +5,8 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Bools, Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.parameters import Domain, Parameter, centre_and_spread

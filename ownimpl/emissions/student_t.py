@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Bools, Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Decimals, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, ln
 from ownimpl.core.optimise import Local, newton

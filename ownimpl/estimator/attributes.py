@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Setting
+from ownimpl.arrays import Floats, Setting
 from ownimpl.emissions.base import Emission
 from ownimpl.emissions.gaussian import Gaussian
 from ownimpl.emissions.registry import family_named

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.core.arrays import Ints, Values
+from ownimpl.arrays import Ints, Values
 from ownimpl.core.batch import Batch
 from ownimpl.emissions.base import Emission
 from ownimpl.emissions.product import Product

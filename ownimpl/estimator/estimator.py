@@ -12,8 +12,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
+from ownimpl.arrays import Floats, Ints, Setting
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Ints, Setting
 from ownimpl.core.batch import Batch
 from ownimpl.core.priors import Priors
 from ownimpl.core.probability import exact_sum

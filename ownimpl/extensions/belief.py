@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Decimals, Fields, Floats, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Decimals, Fields, Floats, Values
 from ownimpl.core.decimals import decimals, precision
 from ownimpl.core.immutable import Immutable
 from ownimpl.emissions.categorical import Categorical

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ownimpl.arrays import Floats, Logs
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Logs
 from ownimpl.core.batch import Batch, Sequences, as_batch
 from ownimpl.core.decimals import decimals, floats, precision
 from ownimpl.core.immutable import Immutable

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from ownimpl.arrays import Bools, Floats
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Floats
 from ownimpl.core.batch import Batch, Sequences, as_batch
 from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.probability import exact_sum

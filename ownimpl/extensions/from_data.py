@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats, Paths, Seed, Setting
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Paths, Seed, Setting
 from ownimpl.core.batch import Batch, Sequences, as_batch
 from ownimpl.core.errors import CollapseError
 from ownimpl.core.labels import Names

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.core.arrays import Floats, KnownStates, Paths, Seed, Setting
+from ownimpl.arrays import Floats, KnownStates, Paths, Seed, Setting
 from ownimpl.core.batch import Batch, Sequences, Steps
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.priors import Rules

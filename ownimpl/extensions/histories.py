@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Decimals, Floats, Ints, Statistics
+from ownimpl.arrays import Decimals, Floats, Ints, Statistics
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.evidence import Evidence
 from ownimpl.transitions.constant import Constant

@@ -1,28 +1,44 @@
-"""Likelihoods, paths, posteriors and expected counts for a whole batch, through the compiled kernels."""
+"""Likelihoods, paths, posteriors and expected counts for a whole batch, through the compiled kernels.
+
+The lockstep kernels take whatever suits them. The sequences that they leave go to `passes`.
+"""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
-from ownimpl.core.arrays import Decimals, Floats, Ints
+from ownimpl.arrays import Decimals, Floats, Ints
 from ownimpl.core.decimals import decimals
 from ownimpl.core.threads import run_all, run_in_order
 from ownimpl.emissions.evidence import Evidence, Group
+from ownimpl.fast import lockstep
 from ownimpl.fast.lattice import Lattice
 from ownimpl.fast.passes import FastPass
+from ownimpl.fast.plan import Plan, runs
+from ownimpl.fast.sources import Source, source_of
 from ownimpl.transitions.chain import Chain
 from ownimpl.transitions.process import Counts, Process
 
-Result = TypeVar("Result")
+
+def planned(process: Process, evidence: Evidence, passes: int, in_logs: bool = False) -> tuple[Plan, Source]:
+    source = source_of(evidence, in_logs)
+    threaded = evidence.emission.thread_safe
+    return Plan(process.constant, evidence.batch.offsets, source.parameters, passes, threaded), source
 
 
-def _for_each_group(process: Process, evidence: Evidence, work: Callable[[FastPass], Result]) -> list[Result]:
-    # The groups depend on the data alone and their results are combined in order, so threads cannot change a digit.
-    def run(group: Group) -> Result:
-        return work(FastPass(process, evidence, group))
+def _groups_left(plan: Plan, evidence: Evidence) -> list[Group]:
+    return [] if plan.left is None else [group for run in runs(plan.left) for group in evidence.groups(*run)]
 
-    return run_all(run, evidence.groups(), evidence.emission.thread_safe)
+
+def _completed(
+    scores: Floats, plan: Plan, process: Process, evidence: Evidence, work: Callable[[FastPass], Floats]
+) -> Floats:
+    def run(group: Group) -> None:
+        scores[group.sequences] = work(FastPass(process, evidence, group))
+
+    if plan.left is not None:
+        run_all(run, _groups_left(plan, evidence), plan.threaded)
+    return scores
 
 
 def chain_of(process: Process, evidence: Evidence, sequence: int = 0, ahead: int = 0) -> Chain:
@@ -32,13 +48,15 @@ def chain_of(process: Process, evidence: Evidence, sequence: int = 0, ahead: int
 
 
 def log_likelihoods(process: Process, evidence: Evidence) -> Floats:
-    return np.concatenate(_for_each_group(process, evidence, FastPass.likelihoods))
+    plan, source = planned(process, evidence, passes=1)
+    return _completed(lockstep.likelihoods(plan, source, evidence), plan, process, evidence, FastPass.likelihoods)
 
 
 def best_paths(process: Process, evidence: Evidence) -> tuple[Ints, Floats]:
     """The Viterbi paths end to end, and each one's log probability."""
-    path = np.empty(len(evidence.values), dtype=np.int64)
-    return path, np.concatenate(_for_each_group(process, evidence, lambda part: part.decode(path[part.group.steps])))
+    (plan, source), path = planned(process, evidence, passes=2, in_logs=True), np.empty(len(evidence.values), np.int64)
+    scores = lockstep.decode(plan, source, evidence, path)
+    return path, _completed(scores, plan, process, evidence, lambda part: part.decode(path[part.group.steps]))
 
 
 def exact_scores(process: Process, evidence: Evidence, scores: Floats, best_only: bool = False) -> Decimals:
@@ -51,29 +69,34 @@ def exact_scores(process: Process, evidence: Evidence, scores: Floats, best_only
 
 
 def posteriors(process: Process, evidence: Evidence, weights: Floats | None = None) -> Floats:
-    rows = np.empty((len(evidence.values), process.size))
-    shares = np.ones(len(evidence.batch)) if weights is None else weights.copy()
-    _for_each_group(
-        process, evidence, lambda part: part.smooth(shares[part.group.sequences], rows[part.group.steps], None)
-    )
+    (plan, source), rows = planned(process, evidence, passes=3), np.empty((len(evidence.values), process.size))
+    scores = lockstep.smooth(plan, source, evidence, None if weights is None else weights.copy(), rows)
+
+    def smooth(part: FastPass) -> Floats:
+        return part.smooth(_weights_of(part.group, weights), rows[part.group.steps], None)
+
+    _completed(scores, plan, process, evidence, smooth)
     return rows
+
+
+def _weights_of(group: Group, weights: Floats | None) -> Floats:
+    return np.ones(len(group.offsets) - 1) if weights is None else weights[group.sequences].copy()
 
 
 def expected_counts(
     process: Process, evidence: Evidence, weights: Floats | None = None, emission: bool = True
 ) -> tuple[Counts, Floats]:
     """The E-step: the weighted counts, and each sequence's log-likelihood."""
-    weights = np.ones(len(evidence.batch)) if weights is None else weights.copy()
-    total: list[Counts] = []
-    scores = np.empty(len(evidence.batch))
+    plan, source = planned(process, evidence, passes=4)
+    scores, found = lockstep.count(plan, source, evidence, None if weights is None else weights.copy(), emission)
+    total = [Counts(found.chain[0], found.chain[None, 1:-1], found.chain[-1], found.emission)] if found else []
 
     def count(group: Group) -> Counts:
-        part, gamma = FastPass(process, evidence, group), np.empty((group.stop - group.first, process.size))
+        first = group.first
+        part, gamma = FastPass(process, evidence, group), np.empty((group.stop - first, process.size))
         moves = np.zeros(part.chain.matrices.shape)
-        scores[group.sequences] = part.smooth(weights[group.sequences], gamma, moves)
-        statistics = None
-        if emission:
-            statistics = evidence.gather(group, lambda first, stop: gamma[first - group.first : stop - group.first])
+        scores[group.sequences] = part.smooth(_weights_of(group, weights), gamma, moves)
+        statistics = evidence.gather(first, group.stop, lambda a, b: gamma[a - first : b - first]) if emission else None
         starts, ends = gamma[group.offsets[:-1]].sum(axis=0), gamma[group.offsets[1:] - 1].sum(axis=0)
         return Counts(starts, process.transitions.tally(moves), ends, statistics)
 
@@ -85,5 +108,5 @@ def expected_counts(
         total.append(new)
 
     # Each group's counts are as large as the model, so they are added up as they come.
-    run_in_order(count, evidence.groups(), add, evidence.emission.thread_safe)
+    run_in_order(count, _groups_left(plan, evidence), add, plan.threaded)
     return total[0], scores

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints, Logs
+from ownimpl.arrays import Floats, Ints, Logs
 from ownimpl.core.decimals import decimals, precision
 from ownimpl.core.errors import ImpossibleSequenceError
 from ownimpl.core.probability import shares

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints
+from ownimpl.arrays import Floats, Ints
 from ownimpl.emissions.densities import Densities, SplitDensities
 from ownimpl.emissions.evidence import Evidence, Group
 from ownimpl.fast.lattice import Lattice, Recursion
+from ownimpl.fast.plan import runs
 from ownimpl.fast.pruning import pruned
 from ownimpl.kernels import log_space, scaled, viterbi
 from ownimpl.kernels.panels import aligned
@@ -31,7 +32,7 @@ class LogPass(Pass):
 
     def _forward(self, rows: int, best_only: bool = False) -> Recursion:
         forward = Recursion(self.chain, self.offsets, rows, best_only)
-        for first, stop in self.evidence.blocks(self.group):
+        for first, stop in self.evidence.blocks(self.group.first, self.group.stop):
             forward.advance(SplitDensities(self.evidence.densities(first, stop).by_step()), first - self.group.first)
         return forward
 
@@ -85,7 +86,7 @@ class FastPass(Pass):
     def _blocks(self, odds: bool) -> Iterator[tuple[Densities, int, int]]:
         """The densities a block at a time. `odds` is whether the odds between states are wanted."""
         evidence = self.evidence
-        for first, stop in evidence.blocks(self.group):
+        for first, stop in evidence.blocks(self.group.first, self.group.stop):
             densities, shifts = evidence.shifted(first, stop) if odds else (evidence.densities(first, stop), None)
             begin, stop = first - self.group.first, stop - self.group.first
             if shifts is not None:
@@ -100,9 +101,7 @@ class FastPass(Pass):
         if not np.count_nonzero(self.needs_logs):
             return
         base = self.group.sequences.start
-        for first, stop in (
-            np.flatnonzero(np.diff(self.needs_logs, prepend=False, append=False)).reshape(-1, 2).tolist()
-        ):
+        for first, stop in runs(self.needs_logs):
             exact = LogPass(self.process, self.evidence, self.evidence.group(base + first, base + stop))
             yield exact, slice(first, stop), slice(self.offsets[first], self.offsets[stop])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.core.probability import log_sum, peak
 from ownimpl.kernels.compensated import running_sums
 from ownimpl.transitions.chain import Chain

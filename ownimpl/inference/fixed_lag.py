@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.fast.lattice import Lattice
 
 _BLOCK_CELLS = 1 << 20

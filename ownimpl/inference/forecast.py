@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.core.batch import Batch, Steps
 from ownimpl.core.errors import ImpossibleSequenceError, UnsupportedError
 from ownimpl.core.probability import log_sum

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Logs
+from ownimpl.arrays import Floats, Logs
 from ownimpl.core.decimals import floats, like, precision
 from ownimpl.core.probability import TINY_PARAMETER, log_sum
 from ownimpl.fast.lattice import Lattice, reversed_lattice

@@ -4,7 +4,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ownimpl.core.arrays import Ints, Logs
+from ownimpl.arrays import Ints, Logs
 from ownimpl.core.decimals import decimals, like, precision
 from ownimpl.core.probability import peak
 from ownimpl.emissions.evidence import Evidence

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints
+from ownimpl.arrays import Floats, Ints
 from ownimpl.core.probability import draw
 from ownimpl.fast.lattice import Lattice
 from ownimpl.kernels.compiler import loop_kernel

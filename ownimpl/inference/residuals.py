@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.core.decimals import floats, like, precision
 from ownimpl.core.probability import log_sum
 from ownimpl.emissions.base import Tails

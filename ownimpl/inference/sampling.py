@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Ints, Values
 from ownimpl.core.probability import draw
 from ownimpl.core.timeline import Inputs, Timeline, read_inputs, require_inputs
 from ownimpl.emissions.base import Context, Emission, Family

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.core.probability import shares
 from ownimpl.inference.forward import forward
 from ownimpl.transitions.chain import Chain

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.core.arrays import Bools, Floats, Ints
+from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.probability import log_sum, shares
 from ownimpl.core.timeline import Timeline, read_inputs, require_inputs

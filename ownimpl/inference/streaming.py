@@ -7,7 +7,7 @@ from copy import copy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.core.arrays import Floats, Values
+from ownimpl.arrays import Floats, Values
 from ownimpl.core.batch import Batch, Steps
 from ownimpl.core.errors import ImpossibleSequenceError
 from ownimpl.core.probability import shares

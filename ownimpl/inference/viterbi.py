@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints
+from ownimpl.arrays import Floats, Ints
 from ownimpl.core.probability import peak
 from ownimpl.transitions.chain import Chain
 

@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # numba's cache watches only a kernel's own file. With this digest in the cache's name, an edit to any file here
 # recompiles the kernels that may call into it.
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
 # There are no fast-math flags: infinities and the order of rounding are kept.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -34,7 +34,20 @@ def loop_kernel(function: Function) -> Function:
     return _cached(function, _nrt=False)
 
 
+def _inner(function: Function, **options: Any) -> Function:
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function))
+
+
 def inlined(function: Function) -> Function:
-    """Compile a function that only kernels call. It must not allocate."""
-    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    """Compile a small function that only kernels call. It must not allocate, or return an array."""
+    return _inner(function, forceinline=True, _nrt=False)
+
+
+def stage(function: Function) -> Function:
+    """The same for a long one, of which the machine code is not repeated."""
+    return _inner(function, _nrt=False)
+
+
+def builder(function: Function) -> Function:
+    """Compile a function that only kernels call, and that allocates."""
+    return _inner(function)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats, Ints
+from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.kernels.compiler import kernel, loop_kernel
 from ownimpl.kernels.rows import load_some, row_of, store_some
 from ownimpl.kernels.simd import LANES, item, largest, load, maximum, multiply_add, splat, store, where_greater

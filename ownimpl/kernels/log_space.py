@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints
+from ownimpl.arrays import Floats, Ints
 from ownimpl.kernels.compensated import add
 from ownimpl.kernels.compiler import inlined, kernel, loop_kernel
 from ownimpl.kernels.rows import sequence_at

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.kernels.compiler import kernel, loop_kernel
-from ownimpl.kernels.scaled import FURTHEST_BEHIND, UNLIFT, lifted_exp
+from ownimpl.kernels.exponents import FURTHEST_BEHIND, UNLIFT, lifted_exp
 from ownimpl.kernels.simd import LANES, item, largest, load, maximum, multiply_add, splat, store, total, where_greater
 
 _RUN = 1024  # Entries. Each stage is a tight loop over a run that stays in cache.
@@ -42,14 +42,14 @@ def softmax_rows(
         if not in_logs:
             for at in range(first * size * width, stop * size * width, LANES):
                 behind = load(rows, at)
-                lifted = lifted_exp(maximum(behind, splat(FURTHEST_BEHIND)))
+                lifted = lifted_exp(behind)
                 store(rows, at, where_greater(behind, splat(FURTHEST_BEHIND), lifted, splat(0.0)))
         for t in range(first, stop):
             for i in range(size):
                 at, sums = (t * size + i) * width, splat(0.0)
                 for j in range(0, width, LANES):
                     entries = load(rows, at + j)
-                    sums = sums + (lifted_exp(maximum(entries, splat(FURTHEST_BEHIND))) if in_logs else entries)
+                    sums = sums + (lifted_exp(entries) if in_logs else entries)
                 if in_logs:
                     shift = splat(totals[i] - math.log(total(sums) * UNLIFT))
                     for j in range(0, width, LANES):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats, Ints
+from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.kernels.compiler import inlined
 from ownimpl.kernels.simd import LANES, item, load, multiply_add, padded, set_item, splat, store, total
 

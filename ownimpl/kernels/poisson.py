@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.kernels.compiler import kernel
 
 MOST_COUNT = 1e10

@@ -1,6 +1,6 @@
 """Rows whose length is not a multiple of the lanes, and the bounds of sequences within a block."""
 
-from ownimpl.core.arrays import Bools, Floats, Ints
+from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.kernels.compiler import inlined
 from ownimpl.kernels.simd import LANES, Lanes, item, lane, load, pack, set_item, store
 

@@ -11,15 +11,15 @@ import math
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints
+from ownimpl.arrays import Floats, Ints
 from ownimpl.kernels.compensated import add
 from ownimpl.kernels.compiler import inlined, loop_kernel
+from ownimpl.kernels.exponents import UNLIFT, lifted_exp
 from ownimpl.kernels.panels import Panels, multiply, multiply_back, multiply_whole
 from ownimpl.kernels.rows import Block, Progress, load_some, row_of, sequence_at, store_some
 from ownimpl.kernels.simd import (
     LANES,
     Lanes,
-    as_exponent,
     item,
     largest,
     load,
@@ -39,25 +39,6 @@ LEAST_EXACT_WEIGHT = 1e-30
 HEADROOM = 2.0**300
 """Filtered probabilities are stored times this: one of 1e-350 can still become a posterior of 1e-290."""
 
-FURTHEST_BEHIND = -1000.0
-_LIFT = 700
-UNLIFT = 2.0**-_LIFT
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # The first times a small integer is exact.
-_ROUNDER = 1.5 * 2.0**52 + 1023 + _LIFT  # Adding this leaves a biased, lifted exponent in the lowest bits.
-_TAYLOR = tuple((1 / math.factorial(n), 1 / math.factorial(n + 1)) for n in range(12, 0, -2))
-
-
-@inlined
-def lifted_exp(x: Lanes) -> Lanes:
-    """exp(x) * 2^700 for -1000 <= x <= 0, to the last digit or so."""
-    rounded = multiply_add(x, splat(1 / math.log(2)), splat(_ROUNDER))
-    halvings = splat(_ROUNDER) - rounded
-    rest = multiply_add(halvings, splat(_LN2_LOW), multiply_add(halvings, splat(_LN2_HIGH), x))
-    square, series = rest * rest, splat(0.0)
-    for even, odd in _TAYLOR:  # Two terms a round, to halve the wait for each result.
-        series = multiply_add(series, square, multiply_add(rest, splat(odd), splat(even)))
-    return (multiply_add(series, square, rest) + splat(1.0)) * as_exponent(rounded)
-
 
 @loop_kernel
 def exponentiate(table: Floats, scaled: Floats, peaks: Floats) -> None:
@@ -70,9 +51,7 @@ def exponentiate(table: Floats, scaled: Floats, peaks: Floats) -> None:
         for j in range(0, size, LANES):
             store(scaled, row * width + j, load_some(table, row * size + j, size - j, -np.inf) - splat(peak))
     for at in range(0, scaled.size, LANES):
-        behind = load(scaled, at)
-        lifted = lifted_exp(maximum(behind, splat(FURTHEST_BEHIND)))
-        store(scaled, at, where_greater(behind, splat(-np.inf), lifted, splat(0.0)))
+        store(scaled, at, lifted_exp(load(scaled, at)))
 
 
 @loop_kernel

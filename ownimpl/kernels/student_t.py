@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.kernels.compensated import add
 from ownimpl.kernels.compiler import kernel
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats, Ints, Values
+from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.kernels.compensated import add
 from ownimpl.kernels.compiler import inlined, loop_kernel
 from ownimpl.kernels.panels import WIDE, Panels, wide_strip

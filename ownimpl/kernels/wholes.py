@@ -5,7 +5,7 @@ An array of them is (rows, K, digits), lowest digit first. Each digit is a float
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.kernels.compiler import inlined
 
 DIGIT_BYTES = 4

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats
 from ownimpl.core.decimals import decimals, precision
 from ownimpl.core.errors import UnsupportedError
-from ownimpl.core.priors import Rules
+from ownimpl.core.priors import PLAIN, Rules
 from ownimpl.core.probability import exact_sum
 from ownimpl.emissions.base import Emission, Family
 from ownimpl.emissions.evidence import Evidence
@@ -29,14 +29,22 @@ class BaumWelch:
     """The data and options of one training run, checked once."""
 
     def __init__(self, process: Process, evidence: Evidence, weights: ArrayLike | None, rules: Rules) -> None:
-        self.evidence, self.rules = evidence, checked_rules(process.paths, evidence.emission, rules)
+        self.evidence, self.rules = (
+            evidence,
+            rules if rules is PLAIN else checked_rules(process.paths, evidence.emission, rules),
+        )
         self.weights = sequence_weights(weights, len(evidence.batch))
-        self.unit = float(self.weights[self.weights > 0].mean())
+        self.is_weighted = weights is not None
+        self.unit = float(self.weights[self.weights > 0].mean()) if self.is_weighted else 1.0
         """The mean weight. Scaling all the weights scales the objective, and must not change when a fit stops."""
 
     def assess(self, model: Model) -> Assessment[Model]:
         evidence = self.evidence.under(model.emission)
         return self.expect(model.process, evidence, lambda counts: maximise(model, evidence, counts, self.rules))
+
+    def exact(self, model: Model, scores: Floats) -> Decimal:
+        """The objective with all its digits, given the model's scores."""
+        return _exact_total(model.process, self.evidence.under(model.emission), scores, self.weights)
 
     def expect(self, process: Process, evidence: Evidence, update: Callable[[Counts], Trained]) -> Assessment[Trained]:
         counts, scores = expected_counts(process, evidence, self.weights, not is_frozen(evidence.emission, self.rules))
@@ -54,14 +62,17 @@ def assessment(
     """The objective is the weighted total of the scores."""
     scores = np.where(weights > 0, scores, 0.0)  # A sequence of weight 0 is left out, even an impossible one.
 
-    @cache
-    def exact() -> Decimal:
-        with precision():
-            total: Decimal = (exact_scores(process, evidence, scores, best_only) * decimals(weights)).sum()
-        return total
-
+    exact = cache(partial(_exact_total, process, evidence, scores, weights, best_only))
     with np.errstate(over="ignore"):
         return Assessment(exact_sum((scores * weights).tolist()), advance, exact)
+
+
+def _exact_total(
+    process: Process, evidence: Evidence, scores: Floats, weights: Floats, best_only: bool = False
+) -> Decimal:
+    with precision():
+        total: Decimal = (exact_scores(process, evidence, scores, best_only) * decimals(weights)).sum()
+    return total
 
 
 def sequence_weights(weights: ArrayLike | None, count: int) -> Floats:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ownimpl.core.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats
 from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.probability import log, shares
 from ownimpl.emissions.normals import symmetric

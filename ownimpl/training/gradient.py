@@ -6,8 +6,8 @@ from typing import Any, Generic
 
 import numpy as np
 
+from ownimpl.arrays import Bools, Floats
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Floats
 from ownimpl.core.decimals import decimals, like, precision
 from ownimpl.core.parameters import Domain, Parameter, under, within
 from ownimpl.core.probability import exact_sum, slope

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ownimpl.core.arrays import Floats
+from ownimpl.arrays import Floats
 from ownimpl.core.parameters import under
 from ownimpl.training.baum_welch import Model
 from ownimpl.training.gradient import Neighbourhood

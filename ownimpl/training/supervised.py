@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sized
 
 import numpy as np
 
-from ownimpl.core.arrays import Ints, Paths, Statistics
+from ownimpl.arrays import Ints, Paths, Statistics
 from ownimpl.core.batch import Batch
 from ownimpl.core.labels import Names
 from ownimpl.emissions.evidence import Evidence
@@ -42,4 +42,4 @@ def path_counts(process: Process, evidence: Evidence, path: Ints) -> Counts:
 
 def emission_counts(evidence: Evidence, path: Ints) -> Statistics:
     certain = np.eye(evidence.size)
-    return evidence.gather(evidence.group(0, len(evidence.batch)), lambda first, stop: certain[path[first:stop]])
+    return evidence.gather(0, len(path), lambda first, stop: certain[path[first:stop]])

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ownimpl.core.arrays import Fields, Floats, Statistics
+from ownimpl.arrays import Fields, Floats, Statistics
 from ownimpl.core.immutable import Immutable
 from ownimpl.core.parameters import Parameter, under
 from ownimpl.core.priors import Rules

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ownimpl.core.arrays import NO_INDICES, Bools, Floats, Ints
+from ownimpl.arrays import NO_INDICES, Bools, Floats, Ints
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.probability import log
 from ownimpl.kernels.panels import Panels, pad, panels_of
@@ -29,12 +29,18 @@ class Chain(Immutable):
     `matrices[which[t]]` leads into step t. With no `which`, the one matrix leads into every step.
     """
 
+    start: Floats
+    matrices: Floats
+    end: Floats | None
+    which: Ints
+    size: int
     has_matrix_a_step = False
     """If not, a chain over fewer steps has the same matrices."""
+    hides_weights = False
+    """Whether some weights are so small that only their logs have all their digits."""
 
     def __init__(self, start: Floats, matrices: Floats, end: Floats | None = None, which: Ints = NO_INDICES) -> None:
-        self.start, self.matrices, self.end, self.which = start, matrices, end, which
-        self.size = len(start)
+        vars(self).update(start=start, matrices=matrices, end=end, which=which, size=len(start))
 
     @classmethod
     def from_logs(cls, log_start: Floats, log_transition: Floats) -> Self:
@@ -42,6 +48,7 @@ class Chain(Immutable):
         chain = cls(np.exp(log_start), np.exp(log_transition)[None])
         present = log_start > -np.inf, log_transition > -np.inf
         vars(chain).update(log_start=log_start, log_matrices=log_transition[None], _present=present)
+        chain.hides_weights = any(((logs < -700) & (logs > -np.inf)).any() for logs in (log_start, log_transition))
         return chain
 
     def matrix_at(self, steps: Ints | int) -> Ints | int:
@@ -113,6 +120,24 @@ class Chain(Immutable):
     def is_dense(self) -> bool:
         """Whether every state can be reached at every step."""
         return all(present.all() for present in self._present)
+
+    # For the lockstep kernels.
+
+    @lazy
+    def table(self) -> Floats:
+        """(K + 2, K): the start, the one matrix, and the end or ones."""
+        table = np.empty((self.size + 2, self.size))
+        table[0], table[1:-1], table[-1] = self.start, self.matrices[0], 1.0 if self.end is None else self.end
+        return table
+
+    @lazy
+    def log_table(self) -> Floats:
+        return log(self.table)
+
+    @lazy
+    def is_left_to_right(self) -> bool:
+        """Then it never forgets where it began."""
+        return not (self.matrices[0].diagonal(-1).any() or np.tril(self.matrices[0], -1).any()) and self.size > 1
 
     # For the vector kernels. They read the panels of a constant chain, and the stack of any other.
 

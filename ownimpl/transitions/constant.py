@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Self
 
+from ownimpl.arrays import Floats
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats
 from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import normalised, slope

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats, Statistics
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Statistics
 from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.immutable import lazy
 from ownimpl.core.optimise import Local, newton

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats, Ints, Seed
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats, Ints, Seed
 from ownimpl.core.immutable import Immutable
 from ownimpl.core.labels import Names
 from ownimpl.core.probability import exact_sum, log, normalised

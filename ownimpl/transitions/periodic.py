@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Floats
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats
 from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import normalised, ratio, slope

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import NO_INDICES, Fields, Floats, Statistics
 from ownimpl.core import validation
-from ownimpl.core.arrays import NO_INDICES, Fields, Floats, Statistics
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import normalised

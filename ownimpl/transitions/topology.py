@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ownimpl.arrays import Bools, Floats
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Floats
 
 
 class Topology(NamedTuple):

@@ -1,0 +1,166 @@
+"""Sharing out a batch's rows: spans for the lockstep kernels, and the sequences that are left to `passes`.
+
+A plan depends on the model and the data alone, and results are combined in its order, so threads cannot change a digit.
+"""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ownimpl.arrays import Bools, Floats, Ints
+from ownimpl.core.threads import run_in_order
+from ownimpl.kernels.lockstep import seams
+from ownimpl.kernels.lockstep.lanes import WIDTH
+from ownimpl.kernels.lockstep.sweeps import Swept
+from ownimpl.transitions.chain import Chain
+
+Sums = TypeVar("Sums")
+
+FIRST_MARGIN = 64
+MOST_STATES = 512
+# Work is counted in products of a probability and a transition, of which a core does about 20 a nanosecond.
+_WORK_OF_A_DENSITY = 40
+SMALL_WORK = 400_000
+"""Python's own part of `passes` costs more than this."""
+THREADED_WORK = 6_000_000
+SPAN_WORK = 100_000_000
+TABLE_CELLS = 1 << 17
+"""A table of densities this large stays in the processor's cache."""
+_LARGE_CELLS = 1 << 22
+
+
+class Share(NamedTuple):
+    """One call of a kernel."""
+
+    sequences: slice
+    offsets: Ints
+    first: int
+    stop: int
+    origin: int
+    end: int
+    """It reads the rows from `origin` up to here."""
+    margin: int
+    longest: int
+
+    @property
+    def span(self) -> tuple[int, int, int, int, int]:
+        return self.first, self.stop, self.origin, self.margin, self.longest
+
+
+class Plan:
+    """It learns from each sweep, so that the next step of a fit does not repeat a failed attempt.
+
+    `parameters` is the size of the emission's statistics, or 0 if the densities come as a table. `passes` is how often
+    the work goes over the data.
+    """
+
+    def __init__(self, chain: Chain | None, offsets: Ints, parameters: int, passes: int, threaded: bool = True) -> None:
+        self.offsets, self.parameters, self.passes, self.threaded = offsets, parameters, passes, threaded
+        self.left: Bools | None = None
+        """The sequences that no share covers, if there are any."""
+        if chain is None or chain.hides_weights or chain.size > MOST_STATES:
+            self.shares = self._leave(0, len(offsets) - 1)
+        else:
+            self.chain, self.margin, self.work = chain, FIRST_MARGIN, chain.size * (chain.size + _WORK_OF_A_DENSITY)
+            self.shares = self._shared(0, len(offsets) - 1)
+
+    def sweep(
+        self, work: Callable[[Share], tuple[Swept, Sums]], add: Callable[[Sums, Sums], Sums] | None = None
+    ) -> tuple[Floats, Sums | None]:
+        """The scores of the sequences that are not `left`, and the total of what else the work returns."""
+        while self.shares:
+            if len(self.shares) == 1 and self.left is None:
+                (has_held, scores, _), sums = work(self.shares[0])
+                if has_held and not math.isnan(scores[0] if len(scores) == 1 else scores.min()):
+                    return scores, sums
+            else:
+                has_held, scores, total = self._all(work, add)
+                if has_held and not np.isnan(scores.min()):
+                    return scores, total
+            self._revise(np.isnan(scores))
+        return np.zeros(len(self.offsets) - 1), None
+
+    def _all(
+        self, work: Callable[[Share], tuple[Swept, Sums]], add: Callable[[Sums, Sums], Sums] | None
+    ) -> tuple[bool, Floats, Sums | None]:
+        scores, shares = np.zeros(len(self.offsets) - 1), iter(self.shares)
+        total: Sums | None = None
+        has_held, last_side = True, np.empty((0, 0))
+
+        def receive(result: tuple[Swept, Sums]) -> None:
+            nonlocal has_held, last_side, total
+            share, ((held, own, sides), sums) = next(shares), result
+            scores[share.sequences] += own
+            has_held = has_held and held and (share.first == share.offsets[0] or seams.holds(last_side, sides[0]))
+            last_side = sides[1]
+            if add and has_held:
+                total = sums if total is None else add(total, sums)
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            run_in_order(work, self.shares, receive, self.threaded)
+        return has_held, scores, total
+
+    def _revise(self, failed: Bools) -> None:
+        if failed.any():
+            self.left = failed if self.left is None else self.left | failed
+        else:
+            self.margin *= 4
+        kept = np.ones(len(failed), dtype=np.bool_) if self.left is None else ~self.left
+        self.shares = [share for first, stop in runs(kept) for share in self._shared(first, stop)]
+
+    def _shared(self, first: int, stop: int) -> list[Share]:
+        """For these consecutive sequences."""
+        offsets, size = self.offsets[first : stop + 1], self.chain.size
+        low, high = offsets.item(0), offsets.item(-1)
+        rows = high - low
+        if rows < 4 * self.margin and rows * self.work <= SMALL_WORK:
+            return [Share(slice(first, stop), offsets, low, high, low, high, rows, rows)]
+        longest = rows if stop - first == 1 else int(np.diff(offsets).max())
+        margin, piece = self.margin, max(6 * self.margin, min(16 * self.margin, 8192 // size))
+        has_given_up = margin > max(longest // 16, FIRST_MARGIN)
+        if longest < 4 * margin or has_given_up or self.chain.is_left_to_right:
+            margin = piece = steps = longest
+        else:
+            steps = min(longest, min(piece, max(rows // WIDTH, margin)) + 2 * margin)
+        if not self._suits(rows, steps):
+            return self._leave(first, stop)
+        most = max(SPAN_WORK // self.work, 4 * self.parameters // size) if self.parameters else TABLE_CELLS // size
+        most = max(most, (4 if self.parameters else 1) * WIDTH * min(piece, longest))
+        is_large = rows * self.work * self.passes > THREADED_WORK and rows > max(WIDTH * steps / 2, self.parameters / 8)
+        count = 2 * math.ceil(rows / most / 2) if is_large or rows > most else 1  # Even, to share out well.
+        cuts = sorted({low, high, *(self._near(low + rows * n // count, piece) for n in range(1, count))})
+        return [self._share(begin, end, margin, piece) for begin, end in pairwise(cuts)]
+
+    def _suits(self, rows: int, steps: int) -> bool:
+        """Whether the lockstep kernels are the better ones, given the steps of the longest stretch."""
+        size = self.chain.size
+        if steps * size > _LARGE_CELLS and (self.passes > 1 or not self.parameters):
+            return self.parameters > 0  # Only the one with checkpoints, or the one without a table, has the memory.
+        is_cheap = rows * self.work <= SMALL_WORK or (size <= 4 and self.parameters > 0)
+        return is_cheap or 2 * rows >= 5 * steps or self.chain.is_left_to_right
+
+    def _leave(self, first: int, stop: int) -> list[Share]:
+        if self.left is None:
+            self.left = np.zeros(len(self.offsets) - 1, dtype=np.bool_)
+        self.left[first:stop] = True
+        return []
+
+    def _near(self, row: int, piece: int) -> int:
+        """The row itself if its sequence is long enough to be cut, and otherwise the nearer end of that."""
+        n = int(self.offsets.searchsorted(row, "right"))
+        opens, closes = self.offsets.item(n - 1), self.offsets.item(n)
+        return row if closes - opens > piece else opens if row - opens <= closes - row else closes
+
+    def _share(self, first: int, stop: int, margin: int, piece: int) -> Share:
+        low, high = int(self.offsets.searchsorted(first, "right")) - 1, int(self.offsets.searchsorted(stop))
+        origin, end = max(first - margin, self.offsets.item(low)), min(stop + margin, self.offsets.item(high))
+        return Share(slice(low, high), self.offsets[low : high + 1], first, stop, origin, end, margin, piece)
+
+
+def runs(marked: Bools) -> list[list[int]]:
+    """The first and the stop of each run of marks."""
+    found: list[list[int]] = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return found

@@ -1,0 +1,132 @@
+"""What is taken from a block: scores, rows for the caller, and statistics. Margins count for nothing."""
+
+import math
+
+import numpy as np
+
+from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.kernels.compiler import inlined, stage
+from ownimpl.kernels.exponents import LN2, split
+from ownimpl.kernels.lockstep.lanes import WIDTH, everywhere, get, put
+from ownimpl.kernels.lockstep.memory import FACTOR, NOTES, PEAK, TWOS, Block, Memory, cell
+from ownimpl.kernels.lockstep.stretches import BEGIN, CLOSES, FIRST, OPENS, SEQUENCE, STOP, Bundle, field, own
+from ownimpl.kernels.normals import CENTRE, FIRST_MOMENT, MASS, SECOND_MOMENTS
+from ownimpl.kernels.simd import Lanes, item, lane, largest, multiply_add, set_item, smallest, total, where_greater
+
+Tally = tuple[Lanes, Lanes, Lanes, Lanes]
+"""(high, low, product, twos): each stretch's score is high + low + log(product * 2^twos), or NaN if a step failed."""
+
+_RUN = 128  # Short runs of steps stay in cache, and summing in two stages keeps digits.
+
+
+@inlined
+def nothing_yet() -> Tally:
+    return everywhere(0.0), everywhere(0.0), everywhere(1.0), everywhere(0.0)
+
+
+@stage
+def tallied(tally: Tally, bundle: Bundle, block: Block, memory: Memory) -> Tally:
+    high, low, product, twos = tally
+    for s in range(block.steps):
+        step, notes = block.base + s, memory.notes + s * NOTES
+        peak = get(memory.cells, notes + PEAK)
+        term = own(bundle, step, peak, 0.0) + where_greater(bundle.end, step, peak * 0.0, 0.0)
+        summed = high + term
+        taken = summed - high
+        high, low = summed, low + ((high - (summed - taken)) + (term - taken))
+        product, more = split(product * own(bundle, step, get(memory.cells, notes + FACTOR), 1.0))
+        twos = twos + (more + own(bundle, step, get(memory.cells, notes + TWOS), 0.0))
+    return high, low, product, twos
+
+
+@inlined
+def has_failed(tally: Tally) -> bool:
+    return bool(total(tally[1] * 0.0) != 0)
+
+
+@stage
+def add_scores(tally: Tally, stretches: Ints, bundle: Bundle, scores: Floats) -> None:
+    high, low, product, twos = tally
+    for n in range(bundle.used):
+        rest = lane(low, n) + math.log(lane(product, n))
+        scores[field(stretches, SEQUENCE, bundle.at + n)] += lane(high, n) + lane(twos, n) * LN2 + rest
+
+
+@stage
+def weigh(table: int, ahead: int, is_weighted: bool, since: int, bundle: Bundle, block: Block, memory: Memory) -> None:
+    """Clear a table's rows in the lanes that do not answer for the step `ahead` of them; and weigh the others."""
+    first, stop = largest(bundle.first), smallest(bundle.stop)
+    is_even = not is_weighted or largest(bundle.weight) == smallest(bundle.weight) == 1
+    for s in range(since, block.steps):
+        if is_even and first <= block.base + s + ahead < stop:
+            continue
+        weight = own(bundle, block.base + s + ahead, bundle.weight if is_weighted else everywhere(1.0), 0.0)
+        for at in range(table + s * memory.stride, table + s * memory.stride + memory.size):
+            put(memory.cells, at, where_greater(weight, 0.0, get(memory.cells, at) * weight, 0.0))
+
+
+@stage
+def copy_out(
+    table: int, width: int, stretches: Ints, bundle: Bundle, block: Block, memory: Memory, origin: int, out: Values
+) -> None:
+    """`out` is flat, and begins at row `origin`."""
+    run = 256 // width + 8
+    for base in range(0, block.steps, run):
+        for n in range(bundle.used):
+            row = field(stretches, BEGIN, bundle.at + n) + block.base
+            first, stop = field(stretches, FIRST, bundle.at + n) - row, field(stretches, STOP, bundle.at + n) - row
+            for s in range(max(first, base), min(stop, base + run, block.steps)):
+                for k in range(width):
+                    out[np.uint64((row + s - origin) * width + k)] = item(memory.cells, cell(memory, table, s, k, n))
+
+
+@stage
+def count_ends(stretches: Ints, bundle: Bundle, block: Block, memory: Memory, counts: Floats) -> None:
+    """Add each sequence's first and last posteriors to the first and last rows of `counts`."""
+    for turn in range(2 * bundle.used):
+        index, is_last = bundle.at + turn // 2, turn % 2
+        row = field(stretches, CLOSES, index) - 1 if is_last else field(stretches, OPENS, index)
+        s = row - field(stretches, BEGIN, index) - block.base
+        if field(stretches, FIRST, index) <= row < field(stretches, STOP, index) and 0 <= s < block.steps:
+            for k in range(memory.size):
+                counts[-is_last, k] += item(memory.cells, cell(memory, memory.posteriors, s, k, turn // 2))
+
+
+@stage
+def count_symbols(since: int, bundle: Bundle, block: Block, memory: Memory, counts: Floats) -> None:
+    """`counts` is (K, M)."""
+    for s in range(since, block.steps):
+        for n in range(bundle.used):
+            symbol, at = item(memory.places, s * WIDTH + n), cell(memory, memory.posteriors, s, 0, n)
+            for k in range(memory.size):
+                place = k * counts.shape[1] + symbol
+                set_item(counts, place, item(counts, place) + item(memory.cells, at + k * WIDTH))
+
+
+@inlined
+def _with_step(sums: tuple[Lanes, Lanes, Lanes], weight: Lanes, one: Lanes, other: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    return sums[0] + weight, multiply_add(weight, one, sums[1]), multiply_add(weight * one, other, sums[2])
+
+
+@stage
+def sum_moments(since: int, block: Block, memory: Memory, sums: Floats) -> None:
+    """Add the weighted moments to `sums`, as `kernels.normals` lays them out."""
+    cells, features, is_full = memory.cells, sums.shape[1], sums.shape[2] > SECOND_MOMENTS + 1
+    for base in range(since, block.steps, _RUN):
+        for d in range(features):
+            for e in range(0 if is_full else d, d + 1):
+                for k in range(0, memory.size, 2):  # Two states at a time, to halve the wait for each sum.
+                    j = min(k + 1, memory.size - 1)
+                    k_d, k_e, j_d, j_e = sums[k, d, CENTRE], sums[k, e, CENTRE], sums[j, d, CENTRE], sums[j, e, CENTRE]
+                    of_k = of_j = everywhere(0.0), everywhere(0.0), everywhere(0.0)
+                    for s in range(base, min(base + _RUN, block.steps)):
+                        at, row = memory.posteriors + s * memory.stride, memory.values + s * features
+                        one, other = get(cells, row + d), get(cells, row + e)
+                        of_k = _with_step(of_k, get(cells, at + k), one - k_d, other - k_e)
+                        of_j = _with_step(of_j, get(cells, at + j), one - j_d, other - j_e)
+                    for state in range(k, j + 1):
+                        mass, first, second = of_k if state == k else of_j
+                        sums[state, d, SECOND_MOMENTS + e * is_full] += total(second)
+                        if e == d:
+                            sums[state, d, MASS] += total(mass)
+                            sums[state, d, FIRST_MOMENT] += total(first)

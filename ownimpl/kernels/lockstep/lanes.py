@@ -1,0 +1,106 @@
+"""Vectors with a lane for each stretch, and tiles of them that stay in registers.
+
+`get` and `put` count an array's entries in whole vectors.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from llvmlite import binding, ir
+from numba import types
+
+from ownimpl.kernels.simd import Instruction, Lanes, Vector, address, fused, instruction, joined, repeated
+
+WIDTH = 8
+TILE = 8 if binding.get_host_cpu_features().get("avx512f") else 4
+"""How many sums are formed side by side. It suits the number of registers, and changes no result."""
+SIDE = TILE // 2
+
+Tile: TypeAlias = tuple[Lanes, ...]
+Places: TypeAlias = tuple[int, ...]
+
+_WIDE = Vector(WIDTH)
+_PLACES, _ROW, _SQUARE = types.UniTuple(types.intp, WIDTH), types.UniTuple(_WIDE, TILE), types.UniTuple(_WIDE, SIDE**2)
+
+
+def _address(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, further: int = 0) -> ir.Value:
+    return address(builder, data, builder.mul(builder.add(at, at.type(further)), at.type(WIDTH)), _WIDE.llvm)
+
+
+def _entry(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, further: ir.Value) -> ir.Value:
+    return builder.load(builder.gep(builder.gep(data, [at]), [further]))
+
+
+def _tuple(builder: ir.IRBuilder, parts: Iterable[ir.Value]) -> ir.Value:
+    parts = list(parts)
+    whole = ir.Constant(ir.ArrayType(parts[0].type, len(parts)), ir.Undefined)
+    for position, part in enumerate(parts):
+        whole = builder.insert_value(whole, part, position)
+    return whole
+
+
+def _parts(builder: ir.IRBuilder, whole: ir.Value) -> list[ir.Value]:
+    return [builder.extract_value(whole, position) for position in range(whole.type.count)]
+
+
+@instruction(_WIDE, None, types.intp)
+def get(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
+    return builder.load(_address(builder, data, at), align=8)
+
+
+@instruction(types.void, None, types.intp, _WIDE)
+def put(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, lanes: ir.Value) -> None:
+    builder.store(lanes, _address(builder, data, at), align=8)
+
+
+@instruction(_WIDE, types.float64)
+def everywhere(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    return repeated(builder, value, _WIDE.llvm)
+
+
+@instruction(_WIDE, _PLACES)
+def as_floats(builder: ir.IRBuilder, places: ir.Value) -> ir.Value:
+    return joined(builder, [builder.sitofp(each, ir.DoubleType()) for each in _parts(builder, places)], _WIDE.llvm)
+
+
+@instruction(_PLACES, None, types.intp)
+def places_at(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
+    """Eight consecutive integers."""
+    return _tuple(builder, (_entry(builder, data, at, at.type(lane)) for lane in range(WIDTH)))
+
+
+@instruction(_WIDE, None, types.intp, _PLACES)
+def gather(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, places: ir.Value) -> ir.Value:
+    """The entries that are `at` past each place. Single loads are quicker than the processor's own gather."""
+    return joined(builder, [_entry(builder, data, at, place) for place in _parts(builder, places)], _WIDE.llvm)
+
+
+def _filled(kind: types.UniTuple) -> Instruction:
+    define: Callable[..., Instruction] = instruction(kind, _WIDE)
+    return define(lambda builder, lanes: _tuple(builder, [lanes] * kind.count))
+
+
+row_of, square_of = _filled(_ROW), _filled(_SQUARE)
+
+
+@instruction(types.void, None, types.intp, None)
+def put_all(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, tile: ir.Value) -> None:
+    for further, lanes in enumerate(_parts(builder, tile)):
+        builder.store(lanes, _address(builder, data, at, further), align=8)
+
+
+@instruction(_ROW, _ROW, _WIDE, None, types.intp)
+def add_multiples(builder: ir.IRBuilder, tile: ir.Value, lanes: ir.Value, data: ir.Value, at: ir.Value) -> ir.Value:
+    """tile[n] + lanes * the number at + n."""
+    factors = (repeated(builder, _entry(builder, data, at, at.type(n)), _WIDE.llvm) for n in range(TILE))
+    return _tuple(builder, (fused(builder, lanes, *pair) for pair in zip(factors, _parts(builder, tile), strict=True)))
+
+
+@instruction(_SQUARE, _SQUARE, None, types.intp, types.intp)
+def add_products(builder: ir.IRBuilder, tile: ir.Value, data: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    """tile[m * SIDE + n] + the vector left + m * the vector right + n."""
+    lefts, rights = (
+        [builder.load(_address(builder, data, at, n), align=8) for n in range(SIDE)] for at in (left, right)
+    )
+    pairs = ((one, other) for one in lefts for other in rights)
+    return _tuple(builder, (fused(builder, *pair, old) for pair, old in zip(pairs, _parts(builder, tile), strict=True)))

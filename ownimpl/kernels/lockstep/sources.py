@@ -1,0 +1,111 @@
+"""Filling a block's densities: from symbols, from Gaussians, or from a table that any family has made."""
+
+import math
+
+import numpy as np
+
+from ownimpl.arrays import Floats, Ints
+from ownimpl.kernels.compiler import stage
+from ownimpl.kernels.emissions import ROUNDING
+from ownimpl.kernels.exponents import LIFTED
+from ownimpl.kernels.lockstep.lanes import WIDTH, everywhere, gather, get, places_at, put
+from ownimpl.kernels.lockstep.memory import NOTES, PEAK, Block, Memory, cell
+from ownimpl.kernels.lockstep.stretches import BEGIN, CLOSES, END, Bundle, field, row_at
+from ownimpl.kernels.normals import CENTRE, FACTORS, INVERSE_SCALE, LOG_VOLUME
+from ownimpl.kernels.simd import item, largest, maximum, minimum, multiply_add, where_greater
+
+Symbols = tuple[Ints, Floats]
+"""The data, and a (K, M) table of probabilities or of their logs."""
+Normals = tuple[Floats, Floats]
+"""The data, and `normals.layout`."""
+
+
+@stage
+def read_symbols(
+    source: Symbols, origin: int, stretches: Ints, bundle: Bundle, block: Block, memory: Memory, in_logs: bool
+) -> None:
+    """Probabilities are lifted, as `lifted_exp` would leave them. The symbols are kept in `places`."""
+    (symbols, table), cells, places = source, memory.cells, memory.places
+    alphabet, lift = table.shape[1], 1.0 if in_logs else LIFTED
+    for s in range(block.steps):
+        for lane in range(WIDTH):
+            # They were checked, but another thread may have changed the caller's array since.
+            symbol = item(symbols, row_at(stretches, bundle, lane, block.base + s) - origin)
+            places[np.uint64(s * WIDTH + lane)] = min(np.uint64(symbol), np.uint64(alphabet - 1))
+    for s in range(block.steps):
+        columns, at = places_at(places, s * WIDTH), memory.densities + s * memory.stride
+        for k in range(memory.size):
+            put(cells, at + k, gather(table, k * alphabet, columns) * lift)
+        put(cells, memory.notes + s * NOTES + PEAK, everywhere(0.0))
+
+
+@stage
+def read_rows(
+    rows: Floats, origin: int, stretches: Ints, bundle: Bundle, block: Block, memory: Memory, out: int, stride: int
+) -> None:
+    width, places = rows.shape[1], memory.places
+    for s in range(block.steps):
+        for lane in range(WIDTH):
+            places[np.uint64(s * WIDTH + lane)] = (row_at(stretches, bundle, lane, block.base + s) - origin) * width
+    for s in range(block.steps):
+        starts = places_at(places, s * WIDTH)
+        for column in range(width):
+            put(memory.cells, out + s * stride + column, gather(rows, column, starts))
+
+
+@stage
+def score_normals(layout: Floats, block: Block, memory: Memory) -> None:
+    """The log densities of the `values`."""
+    cells, features, width = memory.cells, layout.shape[1], layout.shape[2]
+    for s in range(block.steps):
+        for k in range(memory.size):
+            squares = everywhere(item(layout, k * features * width + LOG_VOLUME))
+            for d in range(features):
+                at = (k * features + d) * width
+                score = get(cells, memory.values + s * features + d) - item(layout, at + CENTRE)
+                if width > FACTORS:
+                    for e in range(d):
+                        score = multiply_add(item(layout, at + FACTORS + e), get(cells, memory.residuals + e), score)
+                score = score * item(layout, at + INVERSE_SCALE)
+                put(cells, memory.residuals + d, score)
+                squares = multiply_add(score, score, squares)
+            # An overflow may have left inf - inf.
+            put(cells, memory.densities + s * memory.stride + k, maximum(squares * -0.5, -np.inf))
+
+
+@stage
+def weigh_ends(ends: Floats, stretches: Ints, bundle: Bundle, block: Block, memory: Memory, in_logs: bool) -> None:
+    """The end is one more factor in a sequence's last densities."""
+    for lane in range(WIDTH):
+        end = field(stretches, END, bundle.at + lane)
+        s = end - 1 - field(stretches, BEGIN, bundle.at + lane) - block.base
+        if end == field(stretches, CLOSES, bundle.at + lane) and 0 <= s < block.steps:
+            for k in range(memory.size):
+                at, weight = cell(memory, memory.densities, s, k, lane), ends[k]
+                if in_logs:
+                    memory.cells[at] += weight
+                    continue
+                if memory.cells[at] > 0 and weight > 0 and memory.cells[at] * weight < 1e-220:
+                    memory.cells[(memory.notes + s * NOTES + PEAK) * WIDTH + lane] = math.nan
+                memory.cells[at] *= weight
+
+
+@stage
+def note_peaks(block: Block, memory: Memory, limit: float, is_strict: bool) -> None:
+    """Each step's best log density. An outlier fails if another state is close to it or, if `is_strict`, always."""
+    cells = memory.cells
+    for s in range(block.steps):
+        at, best = memory.densities + s * memory.stride, everywhere(-np.inf)
+        for k in range(memory.size):
+            best = maximum(get(cells, at + k), best)
+        size = maximum(best, 0.0 - best)
+        if largest(size) > limit:
+            first = second = everywhere(-1e307)  # Anything lower may have overflowed.
+            for k in range(memory.size):
+                density = get(cells, at + k)
+                first, second = maximum(density, first), maximum(minimum(density, first), second)
+            lead = everywhere(0.0) if is_strict else first - second
+            best = where_greater(
+                size, limit, where_greater(lead, multiply_add(size, ROUNDING, limit), best, np.nan), best
+            )
+        put(cells, memory.notes + s * NOTES + PEAK, best)
