@@ -49,17 +49,18 @@ def bench(
         list[str] | None,
         typer.Option("--workload", metavar="NAME", help="Only this one, such as tiny or '*:viterbi'. Repeatable."),
     ] = None,
-    rounds: Annotated[int, typer.Option(min=1, help="Timed rounds after the warm-up.")] = 5,
+    rounds: Annotated[int, typer.Option(min=1, help="Timed rounds after the warm-up.")] = 3,
+    full: Annotated[bool, typer.Option("--full", help="More workloads, and slow libraries timed in full.")] = False,
     python: options.Python = None,
     out: options.Out = Path("reports/bench"),
 ) -> None:
-    """Time the libraries side by side. A wrong answer earns no time. The whole grid takes some minutes."""
+    """Time the libraries side by side. A wrong answer earns no time. It takes about three minutes."""
     from crosscheck.cli.console import check_outputs, finish, progress_bar
     from crosscheck.workflows.bench.timing import run_benchmark
 
     check_outputs(out)
     with progress_bar() as progress:
-        result = run_benchmark(targets or (), workloads or (), rounds, python, progress, commands or ())
+        result = run_benchmark(targets or (), workloads or (), rounds, python, progress, commands or (), full)
     finish(result, out, None)
 
 

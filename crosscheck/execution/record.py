@@ -272,6 +272,9 @@ class Selection(Record):
         return ("; ".join(phrases) or "all checks and fixtures") + slow
 
 
+Group = Literal["grid", "fit", "left-to-right", "tiny", "first-fit", "tenth", "memory", "other"]
+
+
 class Workload(Record):
     """One cell of the benchmark."""
 
@@ -283,6 +286,9 @@ class Workload(Record):
     sequences: int
     steps: int  # in all
     in_grid: bool
+    group: Group = "other"
+    tenth_of: str = ""  # the workload that has ten times its steps or sequences
+    limit: float | None = None  # the seconds that the machine's arithmetic or memory would need
 
 
 class Timing(Record):
@@ -302,6 +308,8 @@ class Timing(Record):
 class Benchmark(Record):
     processor: str
     cores: int
+    arithmetic: float | None = None  # multiply-adds a second
+    bandwidth: float | None = None  # bytes a second
     workloads: list[Workload]
     timings: list[Timing]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import pickle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,7 +11,7 @@ from deeptime.markov import hmm
 from deeptime.markov.hmm._hmm_bindings import util
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from numpy.typing import ArrayLike
 
@@ -20,6 +21,7 @@ FAMILIES = ["categorical", "gaussian"]
 TRAINED = {"covariance_types": ["spherical", "diag", "full"]}  # it cannot tie variances
 LIMITS = {"max_features": 1, "em_step": TRAINED, "fit": TRAINED, "default_fit": TRAINED}
 TIMEOUT = 60
+FIT_STEPS = 30  # in the benchmark
 PACKAGES = ["deeptime", "numpy", "scipy"]
 BRIDGES = {
     "variances": "It takes and gives standard deviations.",
@@ -152,15 +154,17 @@ def round_trip(model: AdapterModel) -> AdapterModel:
 
 
 def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
-    built, data = build(model), [*map(flat, sequences)]
-    calls = {
-        "log_likelihood": lambda: built.compute_observation_likelihood(data),
-        "viterbi": lambda: [decode(built, steps) for steps in data],
-        "posteriors": lambda: [e_step(built, steps).gamma for steps in data],
-        "em_step": lambda: train(built, data, 1),
+    calls: dict[str, Callable[[hmm.HiddenMarkovModel, list[np.ndarray]], object]] = {
+        "log_likelihood": lambda built, data: built.compute_observation_likelihood(data),
+        "viterbi": lambda built, data: [decode(built, steps) for steps in data],
+        "posteriors": lambda built, data: [e_step(built, steps).gamma for steps in data],
+        "em_step": lambda built, data: train(built, data, 1),
+        "fit": lambda built, data: train(built, data, FIT_STEPS),  # which ends by decoding
     }
 
     def read(result: Any) -> object:
-        return read_back(result, model) if operation == "em_step" else result
+        if operation == "fit":
+            return read_back(result, copy.deepcopy(model)), result.hidden_state_trajectories
+        return read_back(result, copy.deepcopy(model)) if operation == "em_step" else result
 
-    return calls[operation], read
+    return lambda: calls[operation](build(model), [*map(flat, sequences)]), read

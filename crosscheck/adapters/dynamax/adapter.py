@@ -34,6 +34,7 @@ FAMILIES = [
 TRANSITIONS = ["constant", "logistic", "periodic"]
 LIMITS = {"em_step": {"families": ["categorical"], "transitions": ["constant"]}}
 TIMEOUT = 60
+FIT_STEPS = 30  # in the benchmark
 PACKAGES = ["dynamax", "numpy", "jax", "jaxlib"]
 BRIDGES = {
     "classes": "The inference functions, which take a (steps, states) table of log densities. The table is "
@@ -116,11 +117,16 @@ def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]
     categorical, ragged = emission.family == "categorical", lengths.min() < lengths.max()
     if not categorical and (emission.family, emission.covariance_type) != ("gaussian", "diag"):
         raise NotImplementedError("timed with categorical and diagonal Gaussian emissions only")
-    if ragged and operation in ("viterbi", "em_step"):
+    if ragged and operation in ("viterbi", "em_step", "fit"):
         raise NotImplementedError("padding would change the answer")
-    padded = np.zeros((len(sequences), lengths.max(), *sequences[0].shape[1:]), sequences[0].dtype)
-    for row, sequence in zip(padded, sequences):
-        row[: len(sequence)] = sequence
+
+    def padded() -> np.ndarray:
+        if not ragged:
+            return np.stack(sequences) if len(sequences) > 1 else sequences[0][None]
+        rows = np.zeros((len(sequences), lengths.max(), *sequences[0].shape[1:]), sequences[0].dtype)
+        for row, sequence in zip(rows, sequences):
+            row[: len(sequence)] = sequence
+        return rows
 
     def table(tables: dict[str, jax.Array], x: jax.Array, length: jax.Array) -> jax.Array:
         if categorical:
@@ -130,39 +136,48 @@ def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]
             logs = -0.5 * ((x[:, None] - tables["means"]) ** 2 / variances + jnp.log(2 * np.pi * variances)).sum(-1)
         return jnp.where(jnp.arange(len(x))[:, None] < length, logs, 0) if ragged else logs
 
-    def run(
-        start: jax.Array, transition: jax.Array, tables: dict[str, jax.Array], data: jax.Array, lengths: jax.Array
-    ) -> object:
-        def each(infer: Callable[..., object]) -> Any:
-            return jax.vmap(lambda x, length: infer(start, transition, table(tables, x, length)))(data, lengths)
+    def run(start: jax.Array, transition: jax.Array, tables: dict[str, jax.Array], data: jax.Array) -> object:
+        def each(infer: Callable[..., object], at: Any) -> Any:
+            chain = at["start"], at["transition"]
+            return jax.vmap(lambda x, length: infer(*chain, table(at["emission"], x, length)))(data, lengths)
 
-        operations: dict[str, Callable[[], object]] = {
-            "log_likelihood": lambda: each(dynamax.hmm_filter).marginal_loglik,
-            "viterbi": lambda: each(dynamax.hmm_posterior_mode),
-            "posteriors": lambda: each(dynamax.hmm_smoother).smoothed_probs,
-            "em_step": lambda: maximised(each(dynamax.hmm_smoother), tables, data),
+        def step(at: Any) -> object:
+            return maximised(each(dynamax.hmm_smoother, at), tables, data)
+
+        def fit_and_decode(at: Any) -> object:
+            fitted = jax.lax.fori_loop(0, FIT_STEPS, lambda _, old: step(old), at)
+            return fitted, each(dynamax.hmm_posterior_mode, fitted)
+
+        operations: dict[str, Callable[[Any], object]] = {
+            "log_likelihood": lambda at: each(dynamax.hmm_filter, at).marginal_loglik,
+            "viterbi": lambda at: each(dynamax.hmm_posterior_mode, at),
+            "posteriors": lambda at: each(dynamax.hmm_smoother, at).smoothed_probs,
+            "em_step": step,
+            "fit": fit_and_decode,
         }
-        return operations[operation]()
+        return operations[operation]({"start": start, "transition": transition, "emission": tables})
 
     tables = {name: value for name, value in vars(emission).items() if isinstance(value, np.ndarray)}
-    compiled, arguments = jax.jit(run), jax.device_put((model.start, model.transition, tables, padded, lengths))
+    compiled = jax.jit(run)
 
     def read(result: Any) -> object:
         if operation in ("viterbi", "posteriors"):
             return [rows[:length] for rows, length in zip(np.asarray(result), lengths)]
         return result
 
-    return lambda: jax.block_until_ready(compiled(*arguments)), read
+    return lambda: jax.block_until_ready(compiled(model.start, model.transition, tables, padded())), read
 
 
 def prepare_series(operation: str, model: AdapterModel, sequence: np.ndarray, inputs: Inputs) -> Prepared:
-    """One sequence of one feature, under a regression or logistic transitions. Lagged columns are made beforehand."""
+    """One sequence of one feature, under a regression or logistic transitions."""
     emission, chain, x = model.emission, model.transition, sequence[:, 0]
     lags = len(getattr(emission, "lag_weights", [()])[0])
-    columns = [np.ones(len(x) - lags), *[inputs] * hasattr(emission, "weights")]
-    design = np.column_stack([*columns, *(x[lags - lag : -lag] for lag in range(1, lags + 1))])
     names = [name for name in ("means", "intercepts", "weights", "lag_weights") if hasattr(emission, name)]
     slopes = [getattr(emission, name).reshape(len(model.start), -1) for name in names]
+
+    def design() -> np.ndarray:
+        columns = [np.ones(len(x) - lags), *[inputs] * hasattr(emission, "weights")]
+        return np.column_stack([*columns, *(x[lags - lag : -lag] for lag in range(1, lags + 1))])
 
     def run(start: jax.Array, moves: Any, slopes: jax.Array, variances: jax.Array, *data: jax.Array) -> object:
         x, design, inputs = data
@@ -191,9 +206,9 @@ def prepare_series(operation: str, model: AdapterModel, sequence: np.ndarray, in
         return model
 
     moves = chain if isinstance(chain, np.ndarray) else (chain.intercepts, chain.weights)
-    given = model.start, moves, np.hstack(slopes), emission.covariances.ravel(), x[lags:], design, inputs
-    compiled, arguments = jax.jit(run), jax.device_put(given)
-    return lambda: jax.block_until_ready(compiled(*arguments)), read
+    given = model.start, moves, np.hstack(slopes), emission.covariances.ravel(), x[lags:]
+    compiled = jax.jit(run)
+    return lambda: jax.block_until_ready(compiled(*given, design(), inputs)), read
 
 
 def maximised(posterior: dynamax.HMMPosterior, tables: dict[str, jax.Array], data: jax.Array) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import pickle
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,7 @@ FAMILIES = ["categorical", "gaussian", "gaussian_mixture"]
 FAMILIES += ["poisson"] if hasattr(hmm, "PoissonHMM") else []
 FAMILIES += ["multinomial"] if CATEGORICAL != "MultinomialHMM" else []
 TIMEOUT = 30
+FIT_STEPS = 30  # in the benchmark
 PACKAGES = ["hmmlearn", "numpy", "scipy", "scikit-learn"]
 BRIDGES = {
     "classes": f"One class a family. A sequence of symbols takes {CATEGORICAL}.",
@@ -267,12 +269,26 @@ def variational_step(model: AdapterModel, sequences: Sequence[np.ndarray], prior
 
 
 def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
-    built, (data, lengths) = build(model, sequences), stacked(sequences)
-    methods = {"log_likelihood": "score", "viterbi": "predict", "posteriors": "predict_proba", "em_step": "fit"}
+    methods = {"log_likelihood": "score", "viterbi": "predict", "posteriors": "predict_proba"}
+    bounds, steps = np.cumsum([len(sequence) for sequence in sequences])[:-1], FIT_STEPS if operation == "fit" else 1
+    # Its constructor, without the questions that build() asks of the release.
+    template = build(model, sequences, steps)
+    kind, options, fitted = type(template), template.get_params(), CLASSES[model.emission.family][1].items()
+
+    def call() -> object:
+        built, data = kind(**options), np.concatenate(sequences) if len(sequences) > 1 else sequences[0]
+        built.startprob_, built.transmat_ = model.start, model.transition
+        for parameter, (attribute, _) in fitted:
+            setattr(built, attribute, getattr(model.emission, parameter))
+        given = data.reshape(len(data), -1), [*map(len, sequences)]
+        result = getattr(built, methods.get(operation, "fit"))(*given)
+        return (result, result.predict(*given)) if operation == "fit" else result
 
     def read(result: Any) -> object:
+        if operation == "fit":
+            return read_back(result[0], copy.deepcopy(model)), np.split(result[1], bounds)
         if operation == "em_step":
-            return read_back(result, model)
-        return result if operation == "log_likelihood" else np.split(result, np.cumsum(lengths)[:-1])
+            return read_back(result, copy.deepcopy(model))
+        return result if operation == "log_likelihood" else np.split(result, bounds)
 
-    return lambda: getattr(built, methods[operation])(data, lengths), read
+    return call, read

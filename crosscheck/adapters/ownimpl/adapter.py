@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import ownimpl
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FAMILIES = list(ownimpl.emissions.base.FAMILIES)
 TRANSITIONS = ["constant", "logistic", "periodic"]
 END = True
+FIT_STEPS = 30  # in the benchmark
 MISSING = True
 TIMEOUT = 180  # the first calls after installing compile the kernels
 PACKAGES = ["hmm-crosscheck", "numpy", "scipy", "numba"]
@@ -226,5 +227,23 @@ def markov_chain(model: AdapterModel, path: np.ndarray, transitions: Sequence[np
 
 
 def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> Prepared:
-    method, batch = getattr(build(model), operation), ownimpl.Batch(sequences, inputs)
-    return lambda: method(batch), lambda result: [best.path for best in result] if operation == "viterbi" else result
+    fields = dict(vars(model.emission))
+    family, is_one = ownimpl.emissions.base.FAMILIES[fields.pop("family")], len(sequences) == 1
+    fields = {
+        name: fields[name] for name in (*family.parameters, *family.settings) if name in fields and name != "symbols"
+    }
+    transition = model.transition if hasattr(model.transition, "shape") else model.to_dict()["transition"]
+
+    def infer(hmm: ownimpl.HMM, method: str) -> Any:
+        if is_one:
+            return [getattr(hmm, method)(sequences[0], inputs=inputs and inputs[0])]
+        return getattr(hmm, method)(ownimpl.Batch(sequences, inputs))
+
+    def call() -> object:
+        hmm = ownimpl.HMM(model.start, transition, family(**fields))
+        if operation == "fit":
+            hmm = hmm.fit(sequences, FIT_STEPS, tol=None).model
+            return hmm, [best.path for best in infer(hmm, "viterbi")]
+        return hmm.em_step(sequences, inputs=inputs) if operation == "em_step" else infer(hmm, operation)
+
+    return call, lambda result: [best.path for best in result] if operation == "viterbi" else result

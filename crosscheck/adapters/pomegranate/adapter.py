@@ -369,18 +369,28 @@ def markov_chain(model: AdapterModel, path: np.ndarray, transitions: Sequence[np
 
 def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
     """One batch for each length."""
-    built, lengths = build(model), [len(sequence) for sequence in sequences]
+    if operation == "fit":
+        raise NotImplementedError("its fit learns end probabilities, and so ends at another model")
+    lengths = [len(sequence) for sequence in sequences]
     order = np.argsort(lengths, kind="stable")
-    batches = [torch.cat([batch(model, s) for s in sequences if len(s) == length]) for length in sorted(set(lengths))]
+    alike = [[s for s in sequences if len(s) == length] for length in sorted(set(lengths))]
     methods = {"log_likelihood": "log_probability", "posteriors": "predict_proba", "em_step": "summarize"}
 
     def call() -> object:
-        results = [getattr(built, methods.get(operation, operation))(data) for data in batches]
-        return built.from_summaries() if operation == "em_step" else results
+        built = build(model)
+        batches = (torch.from_numpy(np.stack(each).reshape(len(each), len(each[0]), -1)) for each in alike)
+        results = [getattr(built, methods.get(operation, operation))(own_type(data)) for data in batches]
+        if operation != "em_step":
+            return results
+        built.from_summaries()
+        return built
+
+    def own_type(data: torch.Tensor) -> torch.Tensor:
+        return data.to(getattr(torch, SETTINGS["dtype"])) if data.is_floating_point() else data
 
     def read(results: Any) -> object:
         if operation == "em_step":
-            return without_learnt_ends(read_back(built, model))
+            return without_learnt_ends(read_back(results, copy.deepcopy(model)))
         answers = [answer for result in results for answer in result]
         return [answers[place] for place in np.argsort(order)]
 

@@ -87,11 +87,11 @@ def posteriors(model: AdapterModel, sequence: np.ndarray, inputs: Inputs = None)
 def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> Prepared:
     if operation not in ("log_likelihood", "posteriors"):
         raise NotImplementedError(f"no {operation}()")
-    models = [*map(partial(build, model), sequences, inputs or [None] * len(sequences))]
+    tables = inputs or [None] * len(sequences)
 
     def answer(built: MarkovRegression, parameters: np.ndarray) -> Any:
         if operation == "log_likelihood":
             return built.loglike(parameters)
         return built.smooth(parameters, return_raw=True).smoothed_marginal_probabilities.T
 
-    return lambda: [answer(*each) for each in models], lambda results: results
+    return lambda: [answer(*each) for each in map(partial(build, model), sequences, tables)], lambda results: results

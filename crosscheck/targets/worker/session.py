@@ -27,6 +27,7 @@ class Session:
         self._load = load
         self._adapter: object = None
         self._stopwatch: Stopwatch | None = None
+        self._timed: AdapterModel
         self._bench = Bench(self.reply)
         self._fields: Message = {}
         self._model: AdapterModel | None = None
@@ -64,9 +65,8 @@ class Session:
     def _time(self, request: Message) -> dict[str, object]:
         if request["action"] == "first":
             self._stopwatch = None  # frees the last workload's data first
-            self._stopwatch = Stopwatch(
-                self._adapter, request["timed"], AdapterModel(request["model"]), request["data"]
-            )
+            self._timed = AdapterModel(request["model"]) if request["model"] else self._timed
+            self._stopwatch = Stopwatch(self._adapter, copy.deepcopy(self._timed), request)
         return {"value": getattr(self._stopwatch, request["action"])()}
 
     def _call(self, request: Message) -> dict[str, object]:

@@ -14,25 +14,29 @@ from typing import Any
 import numpy as np
 
 from .model import AdapterModel, Inputs, Prepared
-from .wire import encode
+from .wire import Message, encode
 
-SHORTEST_ROUND = 0.05
+SHORTEST_ROUND = 0.03
+FIT_STEPS = 30
 
 
 class Stopwatch:
-    """An adapter's optional `prepare(operation, model, sequences)` gives (call, read), so that set-up is not timed.
+    """An adapter's optional `prepare(operation, model, sequences)` gives (call, read). Only `call` is timed.
 
-    `read` turns the call's result into a log-likelihood, a path or a table for each sequence, or the new model.
+    `read` turns the call's result into a log-likelihood, a path or a table for each sequence, or the new model. The
+    shipped adapters also take "fit", which is 30 steps and then decoding, and gives the model and the paths.
     """
 
-    def __init__(self, adapter: object, operation: str, model: AdapterModel, data_file: str) -> None:
-        with np.load(data_file) as data:
+    def __init__(self, adapter: object, model: AdapterModel, request: Message) -> None:
+        with np.load(request["data"]) as data:
             sequences, inputs = (np.split(data[name], np.cumsum(data["lengths"])[:-1]) for name in ("steps", "inputs"))
-        self._operation, beside = operation, {"inputs": inputs} if inputs[0].size else {}
-        prepare = getattr(adapter, "prepare", None) or partial(_plain, adapter)
-        if beside and "inputs" not in inspect.signature(prepare).parameters:
+        sequences, inputs = ([rows[: len(rows) // request["part"]] for rows in each] for each in (sequences, inputs))
+        self._operation, beside = request["timed"], {"inputs": inputs} if inputs[0].size else {}
+        prepare = getattr(adapter, "prepare", None)
+        lacks_inputs = prepare and beside and "inputs" not in inspect.signature(prepare).parameters
+        if not prepare or lacks_inputs or (self._operation == "fit" and not request["is_shipped"]):
             prepare = partial(_plain, adapter)
-        prepared: Prepared = prepare(operation, model, sequences, **beside)
+        prepared: Prepared = prepare(self._operation, model, sequences, **beside)
         self._call, self._read = prepared
 
     def first(self) -> dict[str, object]:
@@ -65,6 +69,8 @@ def summarised(operation: str, answer: Any) -> object:
     """The total log-likelihood, the model, or the first and last sequences' answers."""
     if operation == "log_likelihood":
         return encode(np.sum(np.asarray(answer, dtype=float)))
+    if operation == "fit":
+        return encode([answer[0], answer[1][0]])
     return encode(answer if operation == "em_step" else [answer[0], answer[-1]])
 
 
@@ -74,6 +80,13 @@ def _plain(
     function = getattr(adapter, operation, None)
     if function is None:
         raise NotImplementedError(f"no {operation}()")
+    if operation == "fit":
+
+        def fit_and_decode() -> object:
+            fitted = function(copy.deepcopy(model), sequences, FIT_STEPS)
+            return fitted, _plain(adapter, "viterbi", fitted, sequences)[0]()
+
+        return fit_and_decode, lambda result: result
     if operation == "em_step":
         step = partial(function, inputs=inputs) if inputs else function
         return lambda: step(copy.deepcopy(model), sequences), lambda result: result
