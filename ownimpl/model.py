@@ -16,7 +16,7 @@ from ownimpl.core.errors import UnsupportedError
 from ownimpl.core.immutable import Immutable
 from ownimpl.core.labels import Names
 from ownimpl.core.parameters import nested
-from ownimpl.core.priors import Priors, Rules
+from ownimpl.core.priors import PLAIN, Priors, Rules
 from ownimpl.core.probability import exact_sum
 from ownimpl.core.results import Decoding, Fit, Sample
 from ownimpl.core.timeline import Inputs
@@ -24,7 +24,7 @@ from ownimpl.emissions.base import Emission, check_emission
 from ownimpl.emissions.densities import SplitDensities
 from ownimpl.emissions.evidence import Evidence
 from ownimpl.emissions.registry import emission_from_dict
-from ownimpl.fast import batched
+from ownimpl.fast import batched, short
 from ownimpl.fast.batched import chain_of, log_likelihoods
 from ownimpl.fast.lattice import Lattice, backward_log_likelihood, log_beta
 from ownimpl.inference import enumeration, forecast, residuals, sampling
@@ -35,7 +35,7 @@ from ownimpl.inference.stationary import stationary
 from ownimpl.inference.streaming import Stream
 from ownimpl.training import gradient, viterbi_training
 from ownimpl.training.baum_welch import BaumWelch, checked_rules, maximise
-from ownimpl.training.drafts import Drafts
+from ownimpl.training.drafts import Drafts, short_step
 from ownimpl.training.loop import iterate
 from ownimpl.training.standard_errors import standard_errors
 from ownimpl.training.supervised import path_counts, read_paths
@@ -56,6 +56,11 @@ class HMM(Immutable):
     that reads inputs takes them as `inputs=` in every call.
     """
 
+    process: Process
+    emission: Emission
+    names: Names
+    input_count: int
+
     def __init__(
         self,
         start: ArrayLike,
@@ -75,9 +80,23 @@ class HMM(Immutable):
             raise ValueError(
                 f"the transitions read {counts[0]} input(s) and the emission {counts[1]}, but both read the same ones."
             )
-        self.process, self.emission, self.names, self.input_count = process, emission, names, max(counts)
-        self.start, self.end, self.states = process.start, process.end, names.labels
-        self.transition: Any = process.tables().get("transition", process.transitions)
+        vars(self).update(process=process, emission=emission, names=names, input_count=max(counts))
+
+    @property
+    def start(self) -> Floats:
+        return self.process.start
+
+    @property
+    def transition(self) -> Any:
+        return self.process.tables().get("transition", self.process.transitions)
+
+    @property
+    def end(self) -> Floats | None:
+        return self.process.end
+
+    @property
+    def states(self) -> tuple[str, ...] | None:
+        return self.names.labels
 
     def with_parameters(self, process: Process, emission: Emission) -> Self:
         """A model with the same states and other parameters."""
@@ -144,6 +163,9 @@ class HMM(Immutable):
         self, sequence: Steps, *, method: str = "forward", known_states: KnownStates = None, inputs: Inputs = None
     ) -> Floats | float:
         """log P(sequence), or -inf if it is impossible. "backward" and "enumerate" reach the same number."""
+        is_plain = known_states is None and inputs is None and method == "forward"
+        if is_plain and (score := short.log_likelihood(self.process, self.emission, sequence)) is not None:
+            return score
         evidence = self._one_or_many(sequence, known_states, inputs)
         if method == "forward":
             scores = batched.log_likelihoods(self.process, evidence)
@@ -164,6 +186,8 @@ class HMM(Immutable):
         self, sequence: Steps, *, known_states: KnownStates = None, inputs: Inputs = None
     ) -> list[Decoding] | Decoding:
         """The most probable path."""
+        if known_states is None and inputs is None and (best := short.best_path(self.process, self.emission, sequence)):
+            return Decoding(*best, self.names)
         evidence = self._one_or_many(sequence, known_states, inputs)
         paths, scores = batched.best_paths(self.process, evidence)
         found = list(map(Decoding, evidence.batch.split(paths), scores.tolist(), [self.names] * len(scores)))
@@ -177,6 +201,9 @@ class HMM(Immutable):
         self, sequence: Steps, *, known_states: KnownStates = None, inputs: Inputs = None
     ) -> list[Floats] | Floats:
         """(T, K): P(state at t | the whole sequence)."""
+        is_plain = known_states is None and inputs is None
+        if is_plain and (rows := short.posteriors(self.process, self.emission, sequence)) is not None:
+            return rows
         evidence = self._one_or_many(sequence, known_states, inputs)
         rows = batched.posteriors(self.process, evidence)
         return evidence.batch.split(rows) if isinstance(sequence, Batch) else rows
@@ -309,6 +336,9 @@ class HMM(Immutable):
     ) -> Self:
         """One step of Baum-Welch."""
         rules = Rules.checked(priors, frozen, variance_floor)
+        is_plain = rules is PLAIN and weights is None and known_states is None and inputs is None
+        if is_plain and type(sequences) is list and len(sequences) == 1 and (model := short_step(self, sequences[0])):
+            return model
         drafts = Drafts(self, self._training(sequences, inputs, weights, known_states, rules))
         return drafts.model(drafts.assess(self).advance())
 

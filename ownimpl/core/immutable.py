@@ -9,10 +9,10 @@ T = TypeVar("T")
 
 
 class Immutable:
-    """Each attribute can be set once."""
+    """Each attribute can be set once. Where a tiny call would notice the cost of that check, `vars` are updated."""
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in self.__dict__:
+        if name in self.__dict__ or isinstance(getattr(type(self), name, None), property):
             raise AttributeError(f"{type(self).__name__} is immutable: build a new one to change {name}.")
         super().__setattr__(name, value)
 

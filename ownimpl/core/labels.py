@@ -14,7 +14,7 @@ class Names:
 
     def __init__(self, kind: str, count: int, labels: tuple[str, ...] | None) -> None:
         self.kind, self.count, self.labels = kind, count, labels
-        self._indices = {label: index for index, label in enumerate(labels or ())}
+        self._indices = {label: index for index, label in enumerate(labels)} if labels else {}
 
     @classmethod
     def given(cls, kind: str, value: int | Iterable[str]) -> "Names":

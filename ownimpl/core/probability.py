@@ -7,6 +7,7 @@ import numpy as np
 
 from ownimpl.arrays import Floats, Ints, Logs
 from ownimpl.core.decimals import floats, like
+from ownimpl.kernels.tables import take_logs
 
 # Below the smallest normal float a count has lost digits, and is treated as no count at all.
 LEAST_MASS = float(np.finfo(np.float64).tiny)
@@ -18,6 +19,16 @@ TINY_PARAMETER = 1e-100
 def log(probabilities: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
+
+
+def log_table(table: Floats) -> Floats:
+    """The same, read-only. On a small table numpy takes longer to be quiet about zeros than to work."""
+    if table.size < 128:
+        take_logs(logs := table.copy())
+    else:
+        logs = log(table)
+    logs.setflags(False)
+    return logs
 
 
 def peak(logs: Logs, axis: int = -1) -> Logs:

@@ -14,7 +14,7 @@ from ownimpl.core.immutable import lazy
 from ownimpl.core.labels import Names
 from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
-from ownimpl.core.probability import draw, log, normalised, slope
+from ownimpl.core.probability import draw, log_table, normalised, slope
 from ownimpl.emissions.base import Family
 from ownimpl.emissions.densities import Densities
 from ownimpl.kernels.emissions import copy_within, count_symbols
@@ -32,12 +32,26 @@ class Categorical(Family):
     parameters: ClassVar = {"probs": Domain.SIMPLEX}
     settings = optional = ("symbols",)
     options = ("priors.probs",)
-    alphabet: Names
+    probs: Floats
+    symbols: tuple[str, ...] | None
 
     def __init__(self, probs: ArrayLike, symbols: Iterable[str] | None = None) -> None:
-        self.probs = validation.distributions("emission.probs", probs, ("states", "symbols"))
-        self.symbols = validation.labels("symbols", symbols, self.probs.shape[1])
-        self.alphabet = Names("symbol", self.probs.shape[1], self.symbols)
+        table = validation.distributions("emission.probs", probs, ("states", "symbols"))
+        vars(self).update(probs=table, symbols=validation.labels("symbols", symbols, table.shape[1]))
+
+    def holding_probs(self, probs: Floats) -> Self:
+        """With others that are known to be valid."""
+        emission = object.__new__(type(self))
+        vars(emission).update(probs=probs, symbols=self.symbols)
+        return emission
+
+    @lazy
+    def alphabet(self) -> Names:  # type: ignore[override]
+        return Names("symbol", self.probs.shape[1], self.symbols)
+
+    @property
+    def size(self) -> int:
+        return len(self.probs)
 
     @classmethod
     def blank(cls, size: int, batch: Batch, **settings: Setting) -> Self:
@@ -58,9 +72,7 @@ class Categorical(Family):
 
     @lazy
     def log_probs(self) -> Floats:
-        logs = log(self.probs)
-        logs.setflags(False)
-        return logs
+        return log_table(self.probs)
 
     @lazy
     def _by_symbol(self) -> Floats:

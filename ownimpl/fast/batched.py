@@ -14,7 +14,7 @@ from ownimpl.emissions.evidence import Evidence, Group
 from ownimpl.fast import lockstep
 from ownimpl.fast.lattice import Lattice
 from ownimpl.fast.passes import FastPass
-from ownimpl.fast.plan import Plan, runs
+from ownimpl.fast.plan import COUNTING, DECODING, SCORING, SMOOTHING, Plan, runs
 from ownimpl.fast.sources import Source, source_of
 from ownimpl.transitions.chain import Chain
 from ownimpl.transitions.process import Counts, Process
@@ -48,13 +48,13 @@ def chain_of(process: Process, evidence: Evidence, sequence: int = 0, ahead: int
 
 
 def log_likelihoods(process: Process, evidence: Evidence) -> Floats:
-    plan, source = planned(process, evidence, passes=1)
+    plan, source = planned(process, evidence, SCORING)
     return _completed(lockstep.likelihoods(plan, source, evidence), plan, process, evidence, FastPass.likelihoods)
 
 
 def best_paths(process: Process, evidence: Evidence) -> tuple[Ints, Floats]:
     """The Viterbi paths end to end, and each one's log probability."""
-    (plan, source), path = planned(process, evidence, passes=2, in_logs=True), np.empty(len(evidence.values), np.int64)
+    (plan, source), path = planned(process, evidence, DECODING, in_logs=True), np.empty(len(evidence.values), np.int64)
     scores = lockstep.decode(plan, source, evidence, path)
     return path, _completed(scores, plan, process, evidence, lambda part: part.decode(path[part.group.steps]))
 
@@ -69,7 +69,7 @@ def exact_scores(process: Process, evidence: Evidence, scores: Floats, best_only
 
 
 def posteriors(process: Process, evidence: Evidence, weights: Floats | None = None) -> Floats:
-    (plan, source), rows = planned(process, evidence, passes=3), np.empty((len(evidence.values), process.size))
+    (plan, source), rows = planned(process, evidence, SMOOTHING), np.empty((len(evidence.values), process.size))
     scores = lockstep.smooth(plan, source, evidence, None if weights is None else weights.copy(), rows)
 
     def smooth(part: FastPass) -> Floats:
@@ -87,7 +87,7 @@ def expected_counts(
     process: Process, evidence: Evidence, weights: Floats | None = None, emission: bool = True
 ) -> tuple[Counts, Floats]:
     """The E-step: the weighted counts, and each sequence's log-likelihood."""
-    plan, source = planned(process, evidence, passes=4)
+    plan, source = planned(process, evidence, COUNTING)
     scores, found = lockstep.count(plan, source, evidence, None if weights is None else weights.copy(), emission)
     total = [Counts(found.chain[0], found.chain[None, 1:-1], found.chain[-1], found.emission)] if found else []
 

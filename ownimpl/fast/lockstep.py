@@ -1,21 +1,22 @@
 """The shares of a plan through the lockstep kernels. Each function returns the scores of the sequences it covers."""
 
 import operator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ownimpl.arrays import Floats, Ints, Statistics
 from ownimpl.emissions.evidence import Evidence
 from ownimpl.fast.plan import Plan, Share
-from ownimpl.fast.sources import Fused, Source, TableSource
+from ownimpl.fast.sources import Fused, Source, TableSource, arguments
 from ownimpl.kernels.lockstep import sweeps
+from ownimpl.kernels.lockstep.seams import TOLERANCE
 from ownimpl.kernels.lockstep.sweeps import Swept
 
-BLOCK_CELLS = 1 << 16
+BLOCK_CELLS = 1 << 17
 """A stretch with more states times steps is taken in blocks, from checkpoints."""
-_LIMIT_OF_A_SCORE = 1e6  # Rounding costs a likelihood only its last digits, whatever it does to the odds.
-_NO_ROWS, _NO_COUNTS = np.empty(0), np.empty((0, 0))
+LIMIT_OF_A_SCORE = 1e6  # Rounding costs a likelihood only its last digits, whatever it does to the odds.
+NO_ROWS, NO_COUNTS = np.empty(0), np.empty((0, 0))
 
 
 class Sums(NamedTuple):
@@ -26,15 +27,15 @@ class Sums(NamedTuple):
 
 def likelihoods(plan: Plan, source: Source, evidence: Evidence) -> Floats:
     def work(share: Share) -> tuple[Swept, None]:
-        chain, data = plan.chain.table, source.arguments(evidence, share)
-        return sweeps.sum_paths(chain, *data, share.offsets, share.span, _LIMIT_OF_A_SCORE, BLOCK_CELLS, None), None
+        chain, data = plan.chain.table, arguments(source, evidence, share)
+        return sweeps.sum_paths(chain, *data, share.offsets, share.span, LIMIT_OF_A_SCORE, BLOCK_CELLS, None), None
 
     return plan.sweep(work)[0]
 
 
 def decode(plan: Plan, source: Source, evidence: Evidence, path: Ints) -> Floats:
     def work(share: Share) -> tuple[Swept, None]:
-        chain, data, own = plan.chain.log_table, source.arguments(evidence, share), path[share.first : share.stop]
+        chain, data, own = plan.chain.log_table, arguments(source, evidence, share), path[share.first : share.stop]
         return sweeps.best_paths(chain, *data, share.offsets, share.span, evidence.limit, BLOCK_CELLS, own), None
 
     return plan.sweep(work)[0]
@@ -43,29 +44,33 @@ def decode(plan: Plan, source: Source, evidence: Evidence, path: Ints) -> Floats
 def _smooth(
     share: Share, chain: Floats, source: Source, evidence: Evidence, weights: Floats | None, *answers: Floats
 ) -> Swept:
-    smoothing = _NO_ROWS if weights is None else weights[share.sequences], *answers
-    data = source.arguments(evidence, share)
+    smoothing = NO_ROWS if weights is None else weights[share.sequences], *answers
+    data = arguments(source, evidence, share)
     return sweeps.sum_paths(chain, *data, share.offsets, share.span, evidence.limit, BLOCK_CELLS, smoothing)
 
 
 def smooth(plan: Plan, source: Source, evidence: Evidence, weights: Floats | None, rows: Floats) -> Floats:
     def work(share: Share) -> tuple[Swept, None]:
         own = rows[share.first : share.stop].reshape(-1)
-        return _smooth(share, plan.chain.table, source, evidence, weights, own, _NO_COUNTS, source.no_sums), None
+        return _smooth(share, plan.chain.table, source, evidence, weights, own, NO_COUNTS, source.no_sums), None
 
     return plan.sweep(work)[0]
 
 
 def sums(
-    plan: Plan, chain: Floats, source: Fused, evidence: Evidence, weights: Floats | None, blank: Floats | None = None
+    plan: Plan, chain: Floats, source: Fused, evidence: Evidence, weights: Floats | None
 ) -> tuple[Floats, Sums | None]:
     """The E-step, with the emission's sums as the kernel leaves them."""
 
     def work(share: Share) -> tuple[Swept, Sums]:
-        found = Sums(np.zeros(chain.shape), source.blank() if blank is None else blank.copy())
-        return _smooth(share, chain, source, evidence, weights, _NO_ROWS, *found), found
+        found = Sums(np.zeros(chain.shape), source.blank())
+        return _smooth(share, chain, source, evidence, weights, NO_ROWS, *found), found
 
-    return plan.sweep(work, lambda total, new: Sums(*map(operator.iadd, total, new)))
+    return plan.sweep(work, _added)
+
+
+def _added(total: Sums, new: Sums) -> Sums:
+    return Sums(*map(operator.iadd, total, new))
 
 
 def count(
@@ -78,8 +83,8 @@ def count(
     if emission and not isinstance(source, TableSource):
         scores, found = sums(plan, chain, source, evidence, weights)
 
-        def again(blank: Floats) -> Statistics:
-            return (sums(plan, chain, source, evidence, weights, blank)[1] or Sums(chain, blank)).emission
+        def again(other: Fused) -> Statistics:
+            return cast(Sums, sums(plan, chain, other, evidence, weights)[1]).emission
 
         return scores, found and Sums(found.chain, source.statistics(found.emission, again))
 
@@ -87,7 +92,7 @@ def count(
         first, counts = share.first, np.zeros(chain.shape)
         rows = np.empty(((share.stop - first) * emission, evidence.size))
         swept = _smooth(share, chain, source, evidence, weights, rows.reshape(-1), counts, source.no_sums)
-        if not (emission and swept[0]) or np.isnan(swept[1].min()):
+        if not emission or swept[0] > TOLERANCE or np.isnan(swept[1].min()):
             return swept, Sums(counts, None)
         return swept, Sums(counts, evidence.gather(first, share.stop, lambda a, b: rows[a - first : b - first]))
 

@@ -14,10 +14,14 @@ from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.core.threads import run_in_order
 from ownimpl.kernels.lockstep import seams
 from ownimpl.kernels.lockstep.lanes import WIDTH
+from ownimpl.kernels.lockstep.seams import TOLERANCE
 from ownimpl.kernels.lockstep.sweeps import Swept
 from ownimpl.transitions.chain import Chain
 
 Sums = TypeVar("Sums")
+
+SCORING, DECODING, SMOOTHING, COUNTING = 1, 2, 3, 4
+"""About how many times each job goes over the data."""
 
 FIRST_MARGIN = 64
 MOST_STATES = 512
@@ -30,6 +34,11 @@ SPAN_WORK = 100_000_000
 TABLE_CELLS = 1 << 17
 """A table of densities this large stays in the processor's cache."""
 _LARGE_CELLS = 1 << 22
+
+
+def is_small(rows: int, size: int) -> bool:
+    """Too small to cut, to share out, or to be worth a choice of kernels."""
+    return rows < 4 * FIRST_MARGIN and rows * size * (size + _WORK_OF_A_DENSITY) <= SMALL_WORK
 
 
 class Share(NamedTuple):
@@ -59,6 +68,8 @@ class Plan:
 
     def __init__(self, chain: Chain | None, offsets: Ints, parameters: int, passes: int, threaded: bool = True) -> None:
         self.offsets, self.parameters, self.passes, self.threaded = offsets, parameters, passes, threaded
+        self.lead = 2 if passes == DECODING else 4
+        """How many times as fast a full bundle is as `passes`."""
         self.left: Bools | None = None
         """The sequences that no share covers, if there are any."""
         if chain is None or chain.hides_weights or chain.size > MOST_STATES:
@@ -73,41 +84,43 @@ class Plan:
         """The scores of the sequences that are not `left`, and the total of what else the work returns."""
         while self.shares:
             if len(self.shares) == 1 and self.left is None:
-                (has_held, scores, _), sums = work(self.shares[0])
-                if has_held and not math.isnan(scores[0] if len(scores) == 1 else scores.min()):
+                (gap, scores, _), sums = work(self.shares[0])
+                if gap <= TOLERANCE and not math.isnan(scores[0] if len(scores) == 1 else scores.min()):
                     return scores, sums
             else:
-                has_held, scores, total = self._all(work, add)
-                if has_held and not np.isnan(scores.min()):
+                gap, scores, total = self._all(work, add)
+                if gap <= TOLERANCE and not np.isnan(scores.min()):
                     return scores, total
-            self._revise(np.isnan(scores))
+            self._revise(np.isnan(scores), gap)
         return np.zeros(len(self.offsets) - 1), None
 
     def _all(
         self, work: Callable[[Share], tuple[Swept, Sums]], add: Callable[[Sums, Sums], Sums] | None
-    ) -> tuple[bool, Floats, Sums | None]:
+    ) -> tuple[float, Floats, Sums | None]:
         scores, shares = np.zeros(len(self.offsets) - 1), iter(self.shares)
         total: Sums | None = None
-        has_held, last_side = True, np.empty((0, 0))
+        widest, last_side = 0.0, np.empty((0, 0))
 
         def receive(result: tuple[Swept, Sums]) -> None:
-            nonlocal has_held, last_side, total
-            share, ((held, own, sides), sums) = next(shares), result
+            nonlocal widest, last_side, total
+            share, ((gap, own, sides), sums) = next(shares), result
             scores[share.sequences] += own
-            has_held = has_held and held and (share.first == share.offsets[0] or seams.holds(last_side, sides[0]))
+            widest = max(widest, gap, 0.0 if share.first == share.offsets[0] else seams.gap(last_side, sides[0]))
             last_side = sides[1]
-            if add and has_held:
+            if add and widest <= TOLERANCE:
                 total = sums if total is None else add(total, sums)
 
         with np.errstate(over="ignore", invalid="ignore"):
             run_in_order(work, self.shares, receive, self.threaded)
-        return has_held, scores, total
+        return widest, scores, total
 
-    def _revise(self, failed: Bools) -> None:
+    def _revise(self, failed: Bools, gap: float) -> None:
         if failed.any():
             self.left = failed if self.left is None else self.left | failed
         else:
-            self.margin *= 4
+            # A gap shrinks by about the same factor with each step of the margin.
+            growth = math.log(TOLERANCE) / math.log(min(gap, 1e-4))
+            self.margin = int(self.margin * growth * 1.25) + 1
         kept = np.ones(len(failed), dtype=np.bool_) if self.left is None else ~self.left
         self.shares = [share for first, stop in runs(kept) for share in self._shared(first, stop)]
 
@@ -116,31 +129,34 @@ class Plan:
         offsets, size = self.offsets[first : stop + 1], self.chain.size
         low, high = offsets.item(0), offsets.item(-1)
         rows = high - low
-        if rows < 4 * self.margin and rows * self.work <= SMALL_WORK:
+        if is_small(rows, size):
             return [Share(slice(first, stop), offsets, low, high, low, high, rows, rows)]
         longest = rows if stop - first == 1 else int(np.diff(offsets).max())
         margin, piece = self.margin, max(6 * self.margin, min(16 * self.margin, 8192 // size))
-        has_given_up = margin > max(longest // 16, FIRST_MARGIN)
+        is_threaded = rows * self.work * self.passes > THREADED_WORK and rows > self.parameters / 8
+        lanes, has_given_up = WIDTH * (1 + is_threaded), margin > max(longest // 8, FIRST_MARGIN)
         if longest < 4 * margin or has_given_up or self.chain.is_left_to_right:
-            margin = piece = steps = longest
+            margin = piece = own = steps = longest
         else:
-            steps = min(longest, min(piece, max(rows // WIDTH, margin)) + 2 * margin)
-        if not self._suits(rows, steps):
+            own = min(piece, longest, -(-rows // lanes))
+            steps = min(own + 2 * margin, longest)
+        in_lockstep, by_row = WIDTH * steps * max(1, rows / lanes / own), max(rows * WIDTH / lanes, longest)
+        if not self._suits(rows, steps, in_lockstep / by_row):
             return self._leave(first, stop)
         most = max(SPAN_WORK // self.work, 4 * self.parameters // size) if self.parameters else TABLE_CELLS // size
         most = max(most, (4 if self.parameters else 1) * WIDTH * min(piece, longest))
-        is_large = rows * self.work * self.passes > THREADED_WORK and rows > max(WIDTH * steps / 2, self.parameters / 8)
-        count = 2 * math.ceil(rows / most / 2) if is_large or rows > most else 1  # Even, to share out well.
+        # Even, to share out well.
+        count = 2 * math.ceil(rows / most / 2) if (is_threaded and rows > WIDTH * own) or rows > most else 1
         cuts = sorted({low, high, *(self._near(low + rows * n // count, piece) for n in range(1, count))})
         return [self._share(begin, end, margin, piece) for begin, end in pairwise(cuts)]
 
-    def _suits(self, rows: int, steps: int) -> bool:
-        """Whether the lockstep kernels are the better ones, given the steps of the longest stretch."""
+    def _suits(self, rows: int, steps: int, waste: float) -> bool:
+        """Whether the lockstep kernels are the better ones, when empty lanes and margins multiply their work so."""
         size = self.chain.size
-        if steps * size > _LARGE_CELLS and (self.passes > 1 or not self.parameters):
+        if steps * size > _LARGE_CELLS and (self.passes > SCORING or not self.parameters):
             return self.parameters > 0  # Only the one with checkpoints, or the one without a table, has the memory.
         is_cheap = rows * self.work <= SMALL_WORK or (size <= 4 and self.parameters > 0)
-        return is_cheap or 2 * rows >= 5 * steps or self.chain.is_left_to_right
+        return is_cheap or waste < self.lead or self.chain.is_left_to_right
 
     def _leave(self, first: int, stop: int) -> list[Share]:
         if self.left is None:

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ownimpl.arrays import Floats
+from ownimpl.arrays import Floats, Values
+from ownimpl.emissions.base import Emission
 from ownimpl.emissions.categorical import Categorical
 from ownimpl.emissions.evidence import Evidence
 from ownimpl.emissions.gaussian import Gaussian
@@ -28,14 +29,14 @@ class SymbolSource:
     def parameters(self) -> int:
         return self.table.size
 
-    def arguments(self, evidence: Evidence, share: Share) -> Arguments:
-        return (evidence.rows(share.origin, share.end), self.table), None, None
+    def of(self, rows: Values) -> Arguments:
+        return (rows[:, None].view(np.float64), self.table), None, None
 
     def blank(self) -> Floats:
         """Sums for the kernel to add to."""
         return np.zeros(self.table.shape)
 
-    def statistics(self, sums: Floats, again: Callable[[Floats], Floats]) -> Floats:
+    def statistics(self, sums: Floats, again: Callable[["Fused"], Floats]) -> Floats:
         return sums
 
 
@@ -43,25 +44,25 @@ class SymbolSource:
 class NormalSource:
     layout: Floats
     is_full: bool
+    centres: Floats
+    """A layout with the centres that moments are taken about."""
     no_sums = np.empty((0, 0, 0))
 
     @property
     def parameters(self) -> int:
         return self.layout.size
 
-    def arguments(self, evidence: Evidence, share: Share) -> Arguments:
-        return None, (evidence.rows(share.origin, share.end), self.layout), None
+    def of(self, rows: Values) -> Arguments:
+        return None, (rows, self.layout, self.centres), None
 
     def blank(self) -> Floats:
-        return normals.blank_sums(self.layout)
+        return np.zeros(self.layout.shape)
 
-    def statistics(self, sums: Floats, again: Callable[[Floats], Floats]) -> Moments:
-        """`again` repeats the sweep from other blank sums."""
+    def statistics(self, sums: Floats, again: Callable[["Fused"], Floats]) -> Moments:
+        """`again` gives the sums of another source."""
 
         def about(centres: Floats) -> Moments:
-            blank = self.blank()
-            blank[..., normals.CENTRE] = centres
-            return self._moments(again(blank), centres)
+            return self._moments(again(NormalSource(self.layout, self.is_full, centres[..., None].copy())), centres)
 
         return centred(self._moments(sums, self.layout[..., normals.CENTRE]), about)
 
@@ -74,20 +75,26 @@ class NormalSource:
 class TableSource:
     parameters, no_sums = 0, np.empty((0, 0))
 
-    def arguments(self, evidence: Evidence, share: Share) -> Arguments:
-        return None, None, np.ascontiguousarray(evidence.densities(share.origin, share.end).by_step())
-
 
 Fused: TypeAlias = SymbolSource | NormalSource
 Source: TypeAlias = Fused | TableSource
 
 
-def source_of(evidence: Evidence, in_logs: bool = False) -> Source:
-    emission = evidence.emission
-    if type(evidence) is not Evidence or evidence.allowed is not None or evidence.batch.has_missing:
-        return TableSource()
+def fused(emission: Emission, in_logs: bool = False) -> Fused | None:
+    """A subclass may have other densities, so it has none."""
     if type(emission) is Categorical:
         return SymbolSource(emission.log_probs if in_logs else emission.probs)
-    if type(emission) is Gaussian and len(emission.normals.lockstep_layout):
-        return NormalSource(emission.normals.lockstep_layout, emission.normals.is_full)
-    return TableSource()
+    if type(emission) is Gaussian and len(layout := emission.normals.lockstep_layout):
+        return NormalSource(layout, emission.normals.is_full, layout)
+    return None
+
+
+def source_of(evidence: Evidence, in_logs: bool = False) -> Source:
+    is_plain = type(evidence) is Evidence and evidence.allowed is None and not evidence.batch.has_missing
+    return (fused(evidence.emission, in_logs) if is_plain else None) or TableSource()
+
+
+def arguments(source: Source, evidence: Evidence, share: Share) -> Arguments:
+    if isinstance(source, TableSource):
+        return None, None, np.ascontiguousarray(evidence.densities(share.origin, share.end).by_step())
+    return source.of(evidence.rows(share.origin, share.end))

@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from ownimpl.arrays import Floats
-from ownimpl.kernels.compiler import kernel, loop_kernel
+from ownimpl.kernels.compiler import kernel
 
 # The columns of a layout. LOG_VOLUME is that of all the features, and stands by the first. With a covariance matrix,
 # the negated row of its Cholesky factor follows.
 CENTRE, INVERSE_SCALE, LOG_VOLUME, FACTORS = range(4)
-# The columns of sums, after the CENTRE that they are about. With a covariance matrix, feature d has a second moment
-# with each feature up to d.
-MASS, FIRST_MOMENT, SECOND_MOMENTS = range(1, 4)
+# The columns of sums. With a covariance matrix, feature d has a second moment with each feature up to d.
+MASS, FIRST_MOMENT, SECOND_MOMENTS = range(3)
 
 _LOG_TWO_PI = math.log(2 * math.pi)
 _LEAST = 1e-100
@@ -41,26 +40,19 @@ def laid_out(means: Floats, spreads: Floats) -> Floats:
     return layout
 
 
-def blank_sums(layout: Floats) -> Floats:
-    sums = np.zeros((*layout.shape[:2], SECOND_MOMENTS + 1 + layout.shape[2] - FACTORS))
-    sums[..., CENTRE] = layout[..., CENTRE]
-    return sums
+@kernel
+def maximised(sums: Floats, old: Floats, floors: Floats, is_spherical: bool, is_tied: bool) -> tuple[Floats, Floats]:
+    """The new layout and spreads, from sums about the `old` layout's centres.
 
-
-@loop_kernel
-def maximise(
-    sums: Floats, old: Floats, floors: Floats, is_spherical: bool, is_tied: bool, means: Floats, spreads: Floats
-) -> bool:
-    """Fill `means` and `spreads`, from sums about the `old` layout's centres.
-
-    False where more care is needed: a state is starved, collapsed or far off centre.
+    The layout is empty where more care is needed: a state is starved, collapsed or far off centre.
     """
-    size, features, columns = spreads.shape
+    size, features, columns = sums.shape[0], sums.shape[1], sums.shape[2] - SECOND_MOMENTS
+    means, spreads = np.empty((size, features)), np.empty((size, features, columns))
     for k in range(size):
         for d in range(features):
             mass, first = sums[k, d, MASS], sums[k, d, FIRST_MOMENT]
             if not (mass > _LEAST and first * (first / mass) < 0.9 * sums[k, d, SECOND_MOMENTS + min(d, columns - 1)]):
-                return False
+                return old[:0], spreads
             means[k, d] = old[k, d, CENTRE] + first / mass
     for k in range(size):
         for d in range(features):
@@ -70,10 +62,10 @@ def maximise(
                     for f in range(0 if is_spherical else d, features if is_spherical else d + 1):
                         offset = sums[j, e if columns > 1 else f, FIRST_MOMENT] / sums[j, f, MASS]
                         scatter += sums[j, f, SECOND_MOMENTS + e] - sums[j, f, FIRST_MOMENT] * offset
-                        mass, floor = mass + sums[j, f, MASS], max(floor, floors[f])
+                        mass, floor = mass + sums[j, f, MASS], max(floor, floors[f] if len(floors) else 0.0)
                 spread = spreads[k, d, e] = scatter / mass if columns > 1 else max(scatter / mass, floor)
                 if columns > 1:
                     spreads[k, e, d] = spread
                 if (columns == 1 or e == d) and not _LEAST < spread < 1 / _LEAST:
-                    return False
-    return True
+                    return old[:0], spreads
+    return laid_out(means, spreads), spreads

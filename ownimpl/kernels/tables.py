@@ -45,6 +45,12 @@ def are_indices(values: Ints, stop: int) -> bool:
 
 
 @loop_kernel
+def take_logs(table: Floats) -> None:
+    for n in range(table.size):
+        set_item(table, n, math.log(item(table, n)))
+
+
+@loop_kernel
 def normalise_rows(counts: Floats, old: Floats) -> None:
     """In place. A row with no count takes its old values."""
     width = counts.shape[1]

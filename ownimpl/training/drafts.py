@@ -4,95 +4,106 @@ It serves a constant chain with categorical or Gaussian emissions, with no prior
 any care, such as one that meets an outlier or a collapsing state, is handed to `BaumWelch`.
 """
 
-from typing import Generic, NamedTuple
+from dataclasses import dataclass
+from typing import Generic, cast
 
 import numpy as np
 
 from ownimpl.arrays import Floats
+from ownimpl.core.batch import Steps
 from ownimpl.core.probability import exact_sum
 from ownimpl.emissions.base import Emission
 from ownimpl.emissions.categorical import Categorical
 from ownimpl.emissions.gaussian import Gaussian
-from ownimpl.fast import lockstep
+from ownimpl.fast import lockstep, short
 from ownimpl.fast.batched import planned
-from ownimpl.fast.sources import Fused, NormalSource, SymbolSource, TableSource, source_of
+from ownimpl.fast.plan import COUNTING
+from ownimpl.fast.sources import Fused, NormalSource, SymbolSource, TableSource, fused
+from ownimpl.inference import ModelLike
 from ownimpl.kernels import normals
 from ownimpl.kernels.tables import normalise_chain, normalise_rows
 from ownimpl.training.baum_welch import BaumWelch, Model
 from ownimpl.training.loop import Assessment
+from ownimpl.transitions.constant import Constant
 from ownimpl.transitions.process import Process
 
+_NO_FLOORS = np.empty(0)
 
-class Draft(NamedTuple):
+
+@dataclass(slots=True)
+class Draft:
     chain: Floats
     source: Fused
-    spreads: Floats | None = None
-    """A Gaussian's, as `normals.laid_out` takes them."""
+    spreads: Floats = None  # type: ignore[assignment]
+    """A Gaussian's after a step, as `normals.laid_out` takes them."""
+
+    def maximised(self, like: ModelLike, counts: Floats, sums: Floats, floors: Floats = _NO_FLOORS) -> "Draft | None":
+        """The M-step, which uses up the counts and the sums."""
+        source = self.source
+        normalise_chain(counts, self.chain, like.process.end is not None)
+        if isinstance(source, SymbolSource):
+            normalise_rows(sums, source.table)
+            sums.setflags(False)
+            return Draft(counts, SymbolSource(sums))
+        kind = cast(Gaussian, like.emission).covariance_type
+        layout, spreads = normals.maximised(sums, source.layout, floors, kind == "spherical", kind == "tied")
+        return Draft(counts, NormalSource(layout, source.is_full, layout), spreads) if len(layout) else None
+
+    def model(self, like: Model) -> Model:
+        chain = self.chain.view()
+        chain.setflags(False)
+        process = Process(chain[0], Constant(chain[1:-1]), None if like.process.end is None else chain[-1])
+        return like.with_parameters(process, self._emission(like.emission))
+
+    def _emission(self, like: Emission) -> Emission:
+        if isinstance(self.source, SymbolSource):
+            return cast(Categorical, like).holding_probs(self.source.table)
+        spreads, kind = self.spreads, cast(Gaussian, like).covariance_type
+        by_kind = {"spherical": spreads[:, 0, 0], "diag": spreads[..., 0], "full": spreads, "tied": spreads[0]}
+        return Gaussian(self.source.layout[..., normals.CENTRE], by_kind[kind], kind)
+
+
+def short_step(model: Model, sequence: Steps) -> Model | None:
+    """One step on one short array, with no options."""
+    if (read := short.read(model.process, model.emission, sequence)) and (found := short.sums(read)):
+        draft = Draft(read.chain.table, read.source).maximised(model, *found)
+        return draft and draft.model(model)
+    return None
 
 
 class Drafts(Generic[Model]):
-    """`assess` takes a model or a draft, and gives a draft whenever it can."""
+    """`assess` takes a model or a draft, and leads to a draft whenever it can."""
 
     def __init__(self, model: Model, training: BaumWelch) -> None:
         self.first, self.training, rules = model, training, training.rules
-        self.plan, source = planned(model.process, training.evidence, passes=4)
-        floors_matrices = rules.variance_floor is not None and isinstance(source, NormalSource) and source.is_full
-        self.applies = not (rules.frozen or rules.has_priors or floors_matrices)
-        self.weights = training.weights.copy() if training.is_weighted else None
-        if isinstance(source, NormalSource):
+        self.plan, source = planned(model.process, training.evidence, COUNTING)
+        self.applies = not (isinstance(source, TableSource) or rules.frozen or rules.has_priors)
+        self.weights, self.floors = training.weights.copy() if training.is_weighted else None, _NO_FLOORS
+        if isinstance(source, NormalSource) and rules.variance_floor is not None:
+            self.applies &= not source.is_full
             self.floors = rules.floors(source.layout.shape[1]).copy()
 
     def assess(self, given: Model | Draft) -> Assessment[Model | Draft]:
         draft = given if isinstance(given, Draft) else self._drafted(given)
-        if draft is not None and self.plan.left is None:
-            scores, sums = lockstep.sums(self.plan, draft.chain, draft.source, self.training.evidence, self.weights)
-            if sums is not None and self.plan.left is None:
-                return Assessment(
-                    exact_sum((scores if self.weights is None else scores * self.weights).tolist()),
-                    lambda: self._maximised(draft, sums) or self._carefully(given).advance(),
-                    lambda: self.training.exact(self.model(given), scores),
-                )
-            self.plan = planned(self.first.process, self.training.evidence, passes=4)[0]  # The next may go better.
-        return self._carefully(given)
+        if draft is None or self.plan.left is not None:
+            return self._carefully(given)
+        scores, sums = lockstep.sums(self.plan, draft.chain, draft.source, self.training.evidence, self.weights)
+        if sums is None or self.plan.left is not None:
+            self.plan = planned(self.model(given).process, self.training.evidence, COUNTING)[0]  # The next may pass.
+            return self._carefully(given)
+        following = draft.maximised(self.first, *sums, self.floors)
+        return Assessment(
+            exact_sum((scores if self.weights is None else scores * self.weights).tolist()),
+            lambda: following or self._carefully(given).advance(),
+            lambda: self.training.exact(self.model(given), scores),
+        )
 
     def _carefully(self, given: Model | Draft) -> Assessment[Model | Draft]:
-        return self.training.assess(self.model(given))
+        return cast("Assessment[Model | Draft]", self.training.assess(self.model(given)))
 
     def _drafted(self, model: Model) -> Draft | None:
-        chain = model.process.constant
-        if not self.applies or chain is None:
-            return None
-        source = source_of(self.training.evidence.under(model.emission))
-        return None if isinstance(source, TableSource) else Draft(chain.table, source)
-
-    def _maximised(self, old: Draft, sums: lockstep.Sums) -> Draft | None:
-        chain, counts = sums
-        normalise_chain(chain, old.chain, self.first.process.end is not None)
-        if isinstance(old.source, SymbolSource):
-            normalise_rows(counts, old.source.table)
-            counts.setflags(False)
-            return Draft(chain, SymbolSource(counts))
-        kind, (size, features, columns) = self.first.emission.covariance_type, counts.shape
-        means, spreads = np.empty((size, features)), np.empty((size, features, columns - normals.SECOND_MOMENTS))
-        if not normals.maximise(
-            counts, old.source.layout, self.floors, kind == "spherical", kind == "tied", means, spreads
-        ):
-            return None
-        layout = normals.laid_out(means, spreads)
-        return Draft(chain, NormalSource(layout, old.source.is_full), spreads) if len(layout) else None
+        chain, source = model.process.constant, fused(model.emission) if self.applies else None
+        return Draft(chain.table, source) if chain and source else None
 
     def model(self, given: Model | Draft) -> Model:
-        if not isinstance(given, Draft):
-            return given
-        end = None if self.first.process.end is None else given.chain[-1]
-        process = Process.checked(given.chain[0], given.chain[1:-1], end)
-        return self.first.with_parameters(process, _emission(self.first.emission, given))
-
-
-def _emission(old: Emission, draft: Draft) -> Emission:
-    if isinstance(old, Categorical) and isinstance(draft.source, SymbolSource):
-        return Categorical(draft.source.table, old.symbols)
-    assert isinstance(old, Gaussian) and isinstance(draft.source, NormalSource) and draft.spreads is not None
-    spreads, kind = draft.spreads, old.covariance_type
-    covariances = {"spherical": spreads[:, 0, 0], "diag": spreads[..., 0], "full": spreads, "tied": spreads[0]}[kind]
-    return Gaussian(draft.source.layout[..., normals.CENTRE], covariances, kind)
+        return given.model(self.first) if isinstance(given, Draft) else given

@@ -6,7 +6,7 @@ import numpy as np
 
 from ownimpl.arrays import NO_INDICES, Bools, Floats, Ints
 from ownimpl.core.immutable import Immutable, lazy
-from ownimpl.core.probability import log
+from ownimpl.core.probability import log, log_table
 from ownimpl.kernels.panels import Panels, pad, panels_of
 from ownimpl.kernels.scaled import LEAST_EXACT_WEIGHT
 
@@ -132,7 +132,7 @@ class Chain(Immutable):
 
     @lazy
     def log_table(self) -> Floats:
-        return log(self.table)
+        return log_table(self.table)
 
     @lazy
     def is_left_to_right(self) -> bool:

@@ -14,9 +14,11 @@ from ownimpl.transitions.chain import Chain
 
 
 class Constant(Transitions):
+    matrix: Floats
+
     def __init__(self, matrix: Floats) -> None:
-        matrix.flags.writeable = False
-        self.matrix, self.size = matrix, len(matrix)
+        matrix.setflags(False)
+        vars(self).update(matrix=matrix, size=len(matrix))
 
     def check(self, end: Floats | None) -> None:
         validation.require_unit_sums("transition" if end is None else "transition plus end", exits(self.matrix, end))

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import NO_INDICES, Fields, Floats, Statistics
+from ownimpl.arrays import Fields, Floats, Statistics
 from ownimpl.core import validation
-from ownimpl.core.immutable import Immutable, lazy
+from ownimpl.core.immutable import Immutable
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import normalised
 from ownimpl.core.timeline import Timeline
@@ -35,16 +35,24 @@ class Counts(NamedTuple):
 
 
 class Process(Immutable):
+    start: Floats
+    transitions: Transitions
+    end: Floats | None
+    size: int
+    constant: Chain | None
+    """The chain, if it is the same at every step."""
+
     def __init__(self, start: Floats, transitions: Transitions, end: Floats | None = None) -> None:
-        self.start, self.transitions, self.end, self.size = start, transitions, end, len(start)
+        constant = Chain(start, transitions.matrix[None], end) if type(transitions) is Constant else None
+        vars(self).update(start=start, transitions=transitions, end=end, size=len(start), constant=constant)
 
     @classmethod
     def checked(cls, start: ArrayLike, transition: ArrayLike | Transitions | Fields, end: ArrayLike | None) -> Self:
         first = validation.distributions("start", start, ("states",))
-        if isinstance(transition, Mapping):
-            transition = _from_dict(transition)
-        elif not isinstance(transition, Transitions):
+        if isinstance(transition, np.ndarray) or not isinstance(transition, Mapping | Transitions):
             transition = Constant(validation.non_negative("transition", transition, (len(first), len(first))))
+        elif isinstance(transition, Mapping):
+            transition = _from_dict(transition)
         if transition.size != len(first):
             raise ValueError(f"transition has {transition.size} states, but start has {len(first)}.")
         last = None if end is None else validation.non_negative("end", end, first.shape)
@@ -57,12 +65,6 @@ class Process(Immutable):
         process = cls(chain.start, Constant(chain.matrices[0]), chain.end)
         vars(process).update(constant=chain)
         return process
-
-    @lazy
-    def constant(self) -> Chain | None:
-        """The chain, if it is the same at every step."""
-        is_constant, no_steps = isinstance(self.transitions, Constant), Timeline(NO_INDICES, 0, np.empty((0, 0)))
-        return self.transitions.unrolled(self.start, self.end, no_steps, 0, 0) if is_constant else None
 
     def over(self, timeline: Timeline, first: int, stop: int) -> Chain:
         """The chain over these rows, which it numbers from 0."""

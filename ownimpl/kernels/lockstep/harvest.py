@@ -7,7 +7,7 @@ import numpy as np
 from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.kernels.compiler import inlined, stage
 from ownimpl.kernels.exponents import LN2, split
-from ownimpl.kernels.lockstep.lanes import WIDTH, everywhere, get, put
+from ownimpl.kernels.lockstep.lanes import WIDTH, everywhere, get, places_at, put
 from ownimpl.kernels.lockstep.memory import FACTOR, NOTES, PEAK, TWOS, Block, Memory, cell
 from ownimpl.kernels.lockstep.stretches import BEGIN, CLOSES, FIRST, OPENS, SEQUENCE, STOP, Bundle, field, own
 from ownimpl.kernels.normals import CENTRE, FIRST_MOMENT, MASS, SECOND_MOMENTS
@@ -70,14 +70,16 @@ def copy_out(
     table: int, width: int, stretches: Ints, bundle: Bundle, block: Block, memory: Memory, origin: int, out: Values
 ) -> None:
     """`out` is flat, and begins at row `origin`."""
-    run = 256 // width + 8
+    run, gap = 256 // width + 8, (memory.stride - width + 1) * WIDTH
     for base in range(0, block.steps, run):
         for n in range(bundle.used):
             row = field(stretches, BEGIN, bundle.at + n) + block.base
             first, stop = field(stretches, FIRST, bundle.at + n) - row, field(stretches, STOP, bundle.at + n) - row
-            for s in range(max(first, base), min(stop, base + run, block.steps)):
-                for k in range(width):
-                    out[np.uint64((row + s - origin) * width + k)] = item(memory.cells, cell(memory, table, s, k, n))
+            first, stop = max(first, base), min(stop, base + run, block.steps)
+            at, column = cell(memory, table, first, 0, n), 0
+            for place in range((row + first - origin) * width, (row + stop - origin) * width):
+                out[np.uint64(place)], column = item(memory.cells, at), column + 1
+                at, column = (at + gap, 0) if column == width else (at + WIDTH, column)
 
 
 @stage
@@ -93,14 +95,15 @@ def count_ends(stretches: Ints, bundle: Bundle, block: Block, memory: Memory, co
 
 
 @stage
-def count_symbols(since: int, bundle: Bundle, block: Block, memory: Memory, counts: Floats) -> None:
+def count_symbols(since: int, block: Block, memory: Memory, counts: Floats) -> None:
     """`counts` is (K, M)."""
     for s in range(since, block.steps):
-        for n in range(bundle.used):
-            symbol, at = item(memory.places, s * WIDTH + n), cell(memory, memory.posteriors, s, 0, n)
-            for k in range(memory.size):
-                place = k * counts.shape[1] + symbol
-                set_item(counts, place, item(counts, place) + item(memory.cells, at + k * WIDTH))
+        symbols = places_at(memory.cells, (memory.values + s) * WIDTH)
+        for k in range(memory.size):
+            at = cell(memory, memory.posteriors, s, k, 0)
+            for n in range(WIDTH):
+                place = k * counts.shape[1] + symbols[n]
+                set_item(counts, place, item(counts, place) + item(memory.cells, at + n))
 
 
 @inlined
@@ -109,15 +112,20 @@ def _with_step(sums: tuple[Lanes, Lanes, Lanes], weight: Lanes, one: Lanes, othe
 
 
 @stage
-def sum_moments(since: int, block: Block, memory: Memory, sums: Floats) -> None:
-    """Add the weighted moments to `sums`, as `kernels.normals` lays them out."""
+def sum_moments(centres: Floats, since: int, block: Block, memory: Memory, sums: Floats) -> None:
+    """Add the weighted moments about the `centres` of a layout to `sums`. `kernels.normals` describes both."""
     cells, features, is_full = memory.cells, sums.shape[1], sums.shape[2] > SECOND_MOMENTS + 1
     for base in range(since, block.steps, _RUN):
         for d in range(features):
             for e in range(0 if is_full else d, d + 1):
                 for k in range(0, memory.size, 2):  # Two states at a time, to halve the wait for each sum.
                     j = min(k + 1, memory.size - 1)
-                    k_d, k_e, j_d, j_e = sums[k, d, CENTRE], sums[k, e, CENTRE], sums[j, d, CENTRE], sums[j, e, CENTRE]
+                    k_d, k_e, j_d, j_e = (
+                        centres[k, d, CENTRE],
+                        centres[k, e, CENTRE],
+                        centres[j, d, CENTRE],
+                        centres[j, e, CENTRE],
+                    )
                     of_k = of_j = everywhere(0.0), everywhere(0.0), everywhere(0.0)
                     for s in range(base, min(base + _RUN, block.steps)):
                         at, row = memory.posteriors + s * memory.stride, memory.values + s * features

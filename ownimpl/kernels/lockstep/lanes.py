@@ -3,6 +3,7 @@
 `get` and `put` count an array's entries in whole vectors.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
@@ -65,8 +66,20 @@ def as_floats(builder: ir.IRBuilder, places: ir.Value) -> ir.Value:
 
 @instruction(_PLACES, None, types.intp)
 def places_at(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
-    """Eight consecutive integers."""
+    """Eight consecutive entries, whose bits are those of integers."""
+    data = builder.bitcast(data, at.type.as_pointer())
     return _tuple(builder, (_entry(builder, data, at, at.type(lane)) for lane in range(WIDTH)))
+
+
+@instruction(_WIDE, None, types.intp, types.intp)
+def confine(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, stop: ir.Value) -> ir.Value:
+    """In a vector of integers, put 0 for those that are not from 0 up to `stop`. The result is NaN there, or else 0."""
+    kind = ir.VectorType(stop.type, WIDTH)
+    place = builder.bitcast(_address(builder, data, at), kind.as_pointer())
+    integers = builder.load(place, align=8)
+    is_within = builder.icmp_unsigned("<", integers, repeated(builder, stop, kind))
+    builder.store(builder.select(is_within, integers, ir.Constant(kind, None)), place, align=8)
+    return builder.select(is_within, ir.Constant(_WIDE.llvm, None), ir.Constant(_WIDE.llvm, [math.nan] * WIDTH))
 
 
 @instruction(_WIDE, None, types.intp, _PLACES)

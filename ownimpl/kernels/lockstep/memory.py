@@ -54,7 +54,7 @@ def allocated(size: int, features: int, steps: int, blocks: int) -> Memory:
     checkpoints = carried + 2 * row
     memory = np.empty((checkpoints + blocks * (3 * stride + 1) + 1) * WIDTH)
     cells = memory[-np.int64(memory.ctypes.data) % 64 // 8 :]
-    places = np.empty(steps * WIDTH, np.int64)
+    places = np.empty(WIDTH, np.int64)
     return Memory(
         cells, places, size, stride, 0, table, 2 * table, values, residuals, notes, state, scratch, carried, checkpoints
     )

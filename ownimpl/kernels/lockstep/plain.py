@@ -14,33 +14,28 @@ from ownimpl.kernels.simd import item, minimum, total, where_greater
 
 
 @stage
-def exponentiate(block: Block, memory: Memory) -> None:
-    cells = memory.cells
-    for s in range(block.steps):
-        at, peak = memory.densities + s * memory.stride, get(cells, memory.notes + s * NOTES + PEAK)
-        for k in range(at, at + memory.size):
-            put(cells, k, lifted_exp(get(cells, k) - peak))
-
-
-@stage
-def forward(onward: Strips, zero: float, block: Block, memory: Memory) -> None:
+def forward(onward: Strips, zero: float, in_logs: bool, block: Block, memory: Memory) -> None:
     """`filtered` times a step's SHRINK is the filter. `zero` is what a predicted 0 counts as: see `Chain.edges`."""
     cells, factor = memory.cells, memory.state + 3 * memory.stride
     shrink = get(cells, factor)
     for s in range(block.steps):
         at, notes = s * memory.stride, memory.notes + s * NOTES
-        mass, least = everywhere(0.0), everywhere(np.inf)
+        peak, mass, least = get(cells, notes + PEAK), everywhere(0.0), everywhere(np.inf)
         for j in range(memory.size):
             moved = get(cells, memory.state + j)
             predicted = moved * shrink
             least = minimum(where_greater(moved, 0.0, predicted, zero), least)
-            joint = predicted * get(cells, memory.densities + at + j)
+            density = get(cells, memory.densities + at + j)
+            if in_logs:  # This work fills the wait for the step before.
+                density = lifted_exp(density - peak)
+                put(cells, memory.densities + at + j, density)
+            joint = predicted * density
             put(cells, memory.filtered + at + j, joint)
             mass = mass + joint
         shrink = 1.0 / mass
         multiply(onward, cells, memory.filtered + at, memory.state)
         least = minimum(least, mass * UNLIFT) if block.base + s else mass * UNLIFT
-        put(cells, notes + PEAK, where_greater(least, SAFE, get(cells, notes + PEAK), np.nan))
+        put(cells, notes + PEAK, where_greater(least, SAFE, peak, np.nan))
         put(cells, notes + FACTOR, mass * UNLIFT)
         put(cells, notes + TWOS, everywhere(0.0))
         put(cells, notes + SHRINK, shrink)

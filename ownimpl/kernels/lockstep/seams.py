@@ -56,31 +56,32 @@ def note(kind: int, stretches: Ints, bundle: Bundle, block: Block, memory: Memor
 
 
 @loop_kernel
-def holds(one: Floats, other: Floats) -> bool:
+def gap(one: Floats, other: Floats) -> float:
+    """The largest relative difference between the two sides of a seam, up to 1."""
+    widest = 0.0
     for k in range(one.shape[1]):
+        apart = abs(one[OUTCOME, k] - other[OUTCOME, k]) / (one[OUTCOME, k] + 1e-290)
         low, high = min(one[EXPONENT, k], other[EXPONENT, k]), max(one[EXPONENT, k], other[EXPONENT, k])
-        if not abs(one[OUTCOME, k] - other[OUTCOME, k]) <= TOLERANCE * one[OUTCOME, k] + 1e-300:
-            return False
-        if high == -np.inf or (low > -np.inf and high < max(one[FLOOR, k], other[FLOOR, k])):
-            continue
-        apart = one[EXPONENT, k] - other[EXPONENT, k]
-        scale = 1.0 if apart == 0 else 2.0 if apart == 1 else 0.5 if apart == -1 else 0.0
-        if not abs(scale * one[MANTISSA, k] / other[MANTISSA, k] - 1) <= TOLERANCE:
-            return False
-    return True
+        if high > -np.inf and not (low > -np.inf and high < max(one[FLOOR, k], other[FLOOR, k])):
+            twos = one[EXPONENT, k] - other[EXPONENT, k]
+            scale = 1.0 if twos == 0 else 2.0 if twos == 1 else 0.5 if twos == -1 else 0.0
+            apart += abs(scale * one[MANTISSA, k] / other[MANTISSA, k] - 1)
+        widest = max(widest, apart) if apart < 1 else 1.0
+    return widest
 
 
 @stage
-def all_hold(stretches: Ints, bundle: Bundle, sides: Ints, seams: Floats) -> bool:
-    """Those of which this bundle has noted the second side. `sides` counts them."""
+def widest_gap(stretches: Ints, bundle: Bundle, sides: Ints, seams: Floats) -> float:
+    """Of the seams whose second side this bundle has noted. `sides` counts them."""
+    widest = 0.0
     for turn in range(2 * bundle.used):
         index, side = bundle.at + turn // 2, turn % 2
         if field(stretches, FIRST if side else STOP, index) != field(stretches, OPENS if side else CLOSES, index):
             seam = field(stretches, PLACE, index) + 1 - side
             sides[seam] += 1
-            if sides[seam] == 2 and not holds(seams[seam, 0], seams[seam, 1]):
-                return False
-    return True
+            if sides[seam] == 2:
+                widest = max(widest, gap(seams[seam, 0], seams[seam, 1]))
+    return widest
 
 
 @builder

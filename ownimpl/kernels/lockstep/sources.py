@@ -8,49 +8,47 @@ from ownimpl.arrays import Floats, Ints
 from ownimpl.kernels.compiler import stage
 from ownimpl.kernels.emissions import ROUNDING
 from ownimpl.kernels.exponents import LIFTED
-from ownimpl.kernels.lockstep.lanes import WIDTH, everywhere, gather, get, places_at, put
+from ownimpl.kernels.lockstep.lanes import WIDTH, confine, everywhere, gather, get, places_at, put
 from ownimpl.kernels.lockstep.memory import NOTES, PEAK, Block, Memory, cell
 from ownimpl.kernels.lockstep.stretches import BEGIN, CLOSES, END, Bundle, field, row_at
 from ownimpl.kernels.normals import CENTRE, FACTORS, INVERSE_SCALE, LOG_VOLUME
 from ownimpl.kernels.simd import item, largest, maximum, minimum, multiply_add, where_greater
 
-Symbols = tuple[Ints, Floats]
-"""The data, and a (K, M) table of probabilities or of their logs."""
-Normals = tuple[Floats, Floats]
-"""The data, and `normals.layout`."""
-
-
-@stage
-def read_symbols(
-    source: Symbols, origin: int, stretches: Ints, bundle: Bundle, block: Block, memory: Memory, in_logs: bool
-) -> None:
-    """Probabilities are lifted, as `lifted_exp` would leave them. The symbols are kept in `places`."""
-    (symbols, table), cells, places = source, memory.cells, memory.places
-    alphabet, lift = table.shape[1], 1.0 if in_logs else LIFTED
-    for s in range(block.steps):
-        for lane in range(WIDTH):
-            # They were checked, but another thread may have changed the caller's array since.
-            symbol = item(symbols, row_at(stretches, bundle, lane, block.base + s) - origin)
-            places[np.uint64(s * WIDTH + lane)] = min(np.uint64(symbol), np.uint64(alphabet - 1))
-    for s in range(block.steps):
-        columns, at = places_at(places, s * WIDTH), memory.densities + s * memory.stride
-        for k in range(memory.size):
-            put(cells, at + k, gather(table, k * alphabet, columns) * lift)
-        put(cells, memory.notes + s * NOTES + PEAK, everywhere(0.0))
+Symbols = tuple[Floats, Floats]
+"""The data as a column of integers, viewed as floats so that they move as other rows do; and a (K, M) table of
+probabilities or of their logs.
+"""
+Normals = tuple[Floats, Floats, Floats]
+"""The data; the Gaussians as `normals.laid_out` gives them; and a layout with the centres to take moments about."""
 
 
 @stage
 def read_rows(
     rows: Floats, origin: int, stretches: Ints, bundle: Bundle, block: Block, memory: Memory, out: int, stride: int
 ) -> None:
+    """A stretch that has ended reads its last row again."""
     width, places = rows.shape[1], memory.places
-    for s in range(block.steps):
+    first = 0
+    while first < block.steps:
         for lane in range(WIDTH):
-            places[np.uint64(s * WIDTH + lane)] = (row_at(stretches, bundle, lane, block.base + s) - origin) * width
+            places[lane] = (row_at(stretches, bundle, lane, block.base + first) - origin) * width
+        starts, steps = places_at(places, 0), max(min(bundle.shortest - block.base, block.steps) - first, 1)
+        for s in range(steps):
+            for column in range(width):
+                put(memory.cells, out + (first + s) * stride + column, gather(rows, s * width + column, starts))
+        first += steps
+
+
+@stage
+def score_symbols(table: Floats, in_logs: bool, block: Block, memory: Memory) -> None:
+    """Probabilities are lifted, as `lifted_exp` would leave them. A step whose symbol is not in the table fails."""
+    cells, alphabet, lift = memory.cells, table.shape[1], 1.0 if in_logs else LIFTED
     for s in range(block.steps):
-        starts = places_at(places, s * WIDTH)
-        for column in range(width):
-            put(memory.cells, out + s * stride + column, gather(rows, column, starts))
+        put(cells, memory.notes + s * NOTES + PEAK, confine(cells, memory.values + s, alphabet))
+    for s in range(block.steps):
+        symbols, at = places_at(cells, (memory.values + s) * WIDTH), memory.densities + s * memory.stride
+        for k in range(memory.size):
+            put(cells, at + k, gather(table, k * alphabet, symbols) * lift)
 
 
 @stage
@@ -91,7 +89,7 @@ def weigh_ends(ends: Floats, stretches: Ints, bundle: Bundle, block: Block, memo
 
 
 @stage
-def note_peaks(block: Block, memory: Memory, limit: float, is_strict: bool) -> None:
+def note_peaks(block: Block, memory: Memory, limit: float, is_strict: bool, may_have_failed: bool) -> None:
     """Each step's best log density. An outlier fails if another state is close to it or, if `is_strict`, always."""
     cells = memory.cells
     for s in range(block.steps):
@@ -108,4 +106,5 @@ def note_peaks(block: Block, memory: Memory, limit: float, is_strict: bool) -> N
             best = where_greater(
                 size, limit, where_greater(lead, multiply_add(size, ROUNDING, limit), best, np.nan), best
             )
-        put(cells, memory.notes + s * NOTES + PEAK, best)
+        peak = memory.notes + s * NOTES + PEAK
+        put(cells, peak, best + get(cells, peak) if may_have_failed else best)

@@ -123,7 +123,6 @@ def own(bundle: Bundle, step: int, then: Lanes, otherwise: float) -> Lanes:
 
 @inlined
 def row_at(stretches: Ints, bundle: Bundle, lane: int, step: int) -> int:
-    """A stretch that has ended reads its last row again."""
     at = bundle.at * _FIELDS + lane
     row: int = min(item(stretches, at + BEGIN * WIDTH) + step, item(stretches, at + END * WIDTH) - 1)
     return row

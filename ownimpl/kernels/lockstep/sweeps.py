@@ -1,8 +1,8 @@
 """The two kernels that Python calls. Each runs over a span of rows, with exactly one source of densities.
 
-`chain` is `Chain.table`, and `offsets` bound the sequences that the span touches. They return whether every seam
-within the span held; the span's part of each sequence's score, which is NaN where a check failed; and the span's own
-side of its first and last seams. If a seam or a check failed, the other answers mean nothing.
+`chain` is `Chain.table`, and `offsets` bound the sequences that the span touches. They return the widest gap at a
+seam within the span; the span's part of each sequence's score, which is NaN where a check failed; and the span's own
+side of its first and last seams. If a gap is too wide or a check failed, the other answers mean nothing.
 
 A stretch is taken a block at a time. The way back runs each block forward again from a checkpoint, so memory hardly
 grows with the stretch.
@@ -21,12 +21,12 @@ from ownimpl.kernels.lockstep.sources import Normals, Symbols
 from ownimpl.kernels.lockstep.stretches import BEGIN, END, OPENS, Bundle, Span, bundled, cut, field
 from ownimpl.kernels.lockstep.strips import strips_of
 from ownimpl.kernels.scaled import LEAST_EXACT_WEIGHT
+from ownimpl.kernels.simd import item
 
-Swept = tuple[bool, Floats, Floats]
+Swept = tuple[float, Floats, Floats]
 Smoothing = tuple[Floats, Floats, Floats, Floats]
 """(weights, posteriors, counts, statistics), each empty if it is not wanted. Counts are laid out as the chain is."""
 
-BLOCK_CELLS = 1 << 17
 _CACHED_CELLS = 1 << 8
 
 
@@ -98,14 +98,14 @@ def sum_paths(
     block_cells: int,
     smoothing: Smoothing | None,
 ) -> Swept:
-    size, features, in_logs, goes_back = chain.shape[1], 0, symbols is None, smoothing is not None
+    size, features, in_logs, goes_back = chain.shape[1], 1, symbols is None, smoothing is not None
     if normals is not None:
         features = normals[0].shape[1]
-    zero, ends, has_end = np.inf, _zeros(size), False
+    ends, has_end, has_tiny_weight = _zeros(size), False, False
     for j in range(size):
         ends[j], has_end = math.log(chain[-1, j]) if in_logs else chain[-1, j], has_end or chain[-1, j] != 1
-        for i in range(size + 1):
-            zero = 0.0 if 0 < chain[i, j] < LEAST_EXACT_WEIGHT else zero
+    for n in range((size + 1) * size):
+        has_tiny_weight |= (item(chain, n) > 0) & (item(chain, n) < LEAST_EXACT_WEIGHT)
     stretches, count = cut(offsets, span, span[3] if goes_back else 1)
     memory, steps, notes, sides = _prepared(
         size, features, stretches, count, block_cells if goes_back else -_CACHED_CELLS
@@ -115,8 +115,8 @@ def sum_paths(
     arcs = extended.Arcs(sides, sides, ends, ends, ends)
     if smoothing is not None:
         back, weights = strips_of(chain, TILE, True, 0.0), smoothing[0]
-    at, is_extended, has_failed, has_held = 0, False, False, True
-    while at < count and (has_held or has_failed):
+    at, is_extended, has_failed, gap = 0, False, False, 0.0
+    while at < count and (gap <= seams.TOLERANCE or has_failed):
         bundle, tally = bundled(stretches, at, count, weights), harvest.nothing_yet()
         blocks = -(-bundle.longest // steps)
         _begin(chain[0], 1 / size, stretches, bundle, memory)
@@ -125,7 +125,8 @@ def sum_paths(
             if smoothing is not None:
                 block = _turn_to(turn, blocks, steps, bundle, memory)
             if symbols is not None:
-                sources.read_symbols(symbols, span[2], stretches, bundle, block, memory, False)
+                sources.read_rows(symbols[0], span[2], stretches, bundle, block, memory, memory.values, 1)
+                sources.score_symbols(symbols[1], False, block, memory)
             if normals is not None:
                 sources.read_rows(normals[0], span[2], stretches, bundle, block, memory, memory.values, features)
                 sources.score_normals(normals[1], block, memory)
@@ -134,13 +135,11 @@ def sum_paths(
             if has_end:
                 sources.weigh_ends(ends, stretches, bundle, block, memory, in_logs)
             if in_logs:
-                sources.note_peaks(block, memory, limit, is_extended)
+                sources.note_peaks(block, memory, limit, is_extended, False)
             if is_extended:
                 extended.forward(arcs, in_logs, limit, block, memory)
             else:
-                if in_logs:
-                    plain.exponentiate(block, memory)
-                plain.forward(onward, zero, block, memory)
+                plain.forward(onward, 0.0 if has_tiny_weight else np.inf, in_logs, block, memory)
             if turn < blocks:
                 tally = harvest.tallied(tally, bundle, block, memory)
                 seams.note(seams.EXTENDED if is_extended else seams.PLAIN, stretches, bundle, block, memory, notes)
@@ -166,16 +165,16 @@ def sum_paths(
                     harvest.weigh(memory.densities + memory.stride, 1, True, since, bundle, block, memory)
                     plain.count_moves(chain, since, block, memory, counts)
                 if symbols is not None and len(statistics):
-                    harvest.count_symbols(since, bundle, block, memory, statistics)
+                    harvest.count_symbols(since, block, memory, statistics)
                 if normals is not None and len(statistics):
-                    harvest.sum_moments(since, block, memory, statistics)
+                    harvest.sum_moments(normals[2], since, block, memory, statistics)
         if harvest.has_failed(tally) and not is_extended:
             arcs, is_extended = extended.arcs_of(strips_of(chain, 1, False, 0.0)), True
             continue
         harvest.add_scores(tally, stretches, bundle, scores)
         has_failed = has_failed or harvest.has_failed(tally)
-        has_held, at = seams.all_hold(stretches, bundle, sides, notes), at + WIDTH
-    return has_held, scores, seams.outermost(notes)
+        gap, at = max(gap, seams.widest_gap(stretches, bundle, sides, notes)), at + WIDTH
+    return gap, scores, seams.outermost(notes)
 
 
 @kernel
@@ -191,7 +190,7 @@ def best_paths(
     path: Ints,
 ) -> Swept:
     """`chain` and the symbols' table are in logs."""
-    size, features, has_end = chain.shape[1], 0, False
+    size, features, has_end = chain.shape[1], 1, False
     if normals is not None:
         features = normals[0].shape[1]
     for j in range(size):
@@ -199,15 +198,16 @@ def best_paths(
     stretches, count = cut(offsets, span, span[3])
     memory, steps, notes, sides = _prepared(size, features, stretches, count, block_cells)
     onward, scores = strips_of(chain, viterbi.STRIP, False, -np.inf), _zeros(len(offsets) - 1)
-    at, has_failed, has_held = 0, False, True
-    while at < count and (has_held or has_failed):
+    at, has_failed, gap = 0, False, 0.0
+    while at < count and (gap <= seams.TOLERANCE or has_failed):
         bundle, tally = bundled(stretches, at, count, scores[:0]), harvest.nothing_yet()
         blocks = -(-bundle.longest // steps)
         _begin(chain[0], 0.0, stretches, bundle, memory)
         for turn in range(2 * blocks - 1):
             block = _turn_to(turn, blocks, steps, bundle, memory)
             if symbols is not None:
-                sources.read_symbols(symbols, span[2], stretches, bundle, block, memory, True)
+                sources.read_rows(symbols[0], span[2], stretches, bundle, block, memory, memory.values, 1)
+                sources.score_symbols(symbols[1], True, block, memory)
             if normals is not None:
                 sources.read_rows(normals[0], span[2], stretches, bundle, block, memory, memory.values, features)
                 sources.score_normals(normals[1], block, memory)
@@ -215,7 +215,7 @@ def best_paths(
                 sources.read_rows(table, span[2], stretches, bundle, block, memory, memory.densities, memory.stride)
             if has_end:
                 sources.weigh_ends(chain[-1], stretches, bundle, block, memory, True)
-            sources.note_peaks(block, memory, limit, False)
+            sources.note_peaks(block, memory, limit, False, symbols is not None)
             viterbi.forward(onward, limit, block, memory)
             if turn < blocks:
                 tally = harvest.tallied(tally, bundle, block, memory)
@@ -228,5 +228,5 @@ def best_paths(
                 harvest.copy_out(memory.densities, 1, stretches, bundle, block, memory, span[0], path)
         harvest.add_scores(tally, stretches, bundle, scores)
         has_failed = has_failed or harvest.has_failed(tally)
-        has_held, at = seams.all_hold(stretches, bundle, sides, notes), at + WIDTH
-    return has_held, scores, seams.outermost(notes)
+        gap, at = max(gap, seams.widest_gap(stretches, bundle, sides, notes)), at + WIDTH
+    return gap, scores, seams.outermost(notes)
