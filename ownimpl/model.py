@@ -360,7 +360,7 @@ class HMM(Immutable):
             sequences, inputs, weights, known_states, Rules.checked(priors, frozen, variance_floor)
         )
         drafts = Drafts(self, training)
-        fitted = iterate(self, drafts.assess, max_steps, tol, training.unit)
+        fitted = iterate(self, drafts.assess, max_steps, tol, training.unit, drafts.skip)
         return Fit(drafts.model(fitted.model), fitted.history, fitted.converged)
 
     def supervised(

@@ -75,7 +75,9 @@ class Plan:
         if chain is None or chain.hides_weights or chain.size > MOST_STATES:
             self.shares = self._leave(0, len(offsets) - 1)
         else:
-            self.chain, self.margin, self.work = chain, FIRST_MARGIN, chain.size * (chain.size + _WORK_OF_A_DENSITY)
+            self.chain, self.work = chain, chain.size * (chain.size + _WORK_OF_A_DENSITY)
+            # On very few rows, a margin that fails costs little and one that is too wide costs much.
+            self.margin = FIRST_MARGIN // 2 if offsets.item(-1) * self.work < SMALL_WORK else FIRST_MARGIN
             self.shares = self._shared(0, len(offsets) - 1)
 
     def sweep(

@@ -4,9 +4,8 @@ A bad value fails the kernel's own checks. Each function then gives None, as it 
 the usual way finds the answer or the error.
 """
 
-import math
 from functools import cache
-from typing import NamedTuple
+from math import isnan
 
 import numpy as np
 
@@ -26,71 +25,67 @@ _SYMBOLS, _NUMBERS = np.dtype(np.int64), np.dtype(np.float64)
 _LIMIT = outlier_limit(1)
 
 
-class Short(NamedTuple):
-    chain: Chain
-    source: Fused
-    rows: Values
-    offsets: Ints
-    span: Span
+Short = tuple[Chain, Fused, Values, Ints, Span]
 
 
-def read(process: Process, emission: Emission, sequence: Steps, in_logs: bool = False) -> Short | None:
-    if type(sequence) is not np.ndarray or not sequence.ndim or not plan.is_small(steps := len(sequence), process.size):
+def _read(process: Process, emission: Emission, sequence: Steps, in_logs: bool = False) -> Short | None:
+    if type(sequence) is not np.ndarray or not 0 < sequence.ndim < 3:
         return None
-    chain, source = process.constant, fused(emission, in_logs)
-    if chain is None or source is None or not steps:
+    steps, chain = len(sequence), process.constant
+    if not (steps and chain and plan.is_small(steps, process.size) and (source := fused(emission, in_logs))):
         return None
-    if type(source) is SymbolSource:
-        kind, shape = _SYMBOLS, (steps,)
+    if isinstance(source, SymbolSource):
+        if sequence.dtype != _SYMBOLS or sequence.size != steps:
+            return None
+        rows = sequence.ravel()
     else:
-        kind, shape = _NUMBERS, (steps, source.layout.shape[1])
-    if sequence.dtype != kind or not (
-        sequence.shape == shape or (sequence.size == steps == math.prod(shape) and sequence.ndim < 3)
-    ):
-        return None
-    rows = sequence.ravel().reshape(shape)
+        if sequence.dtype != _NUMBERS or sequence.size != steps * source.layout.shape[1]:
+            return None
+        rows = sequence.ravel().reshape(steps, -1)
     rows.setflags(False)
-    return Short(chain, source, rows, *_whole(steps))
+    return chain, source, rows, _offsets(steps), (0, steps, 0, steps, steps)
 
 
 @cache
-def _whole(steps: int) -> tuple[Ints, Span]:
+def _offsets(steps: int) -> Ints:
     offsets = np.array([0, steps], np.int64)
     offsets.setflags(False)
-    return offsets, (0, steps, 0, steps, steps)
+    return offsets
 
 
 def log_likelihood(process: Process, emission: Emission, sequence: Steps) -> float | None:
-    if (short := read(process, emission, sequence)) is None:
+    if not (found := _read(process, emission, sequence)):
         return None
-    chain, source, rows, offsets, span = short
-    swept = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, LIMIT_OF_A_SCORE, BLOCK_CELLS, None)
-    score = swept[1].item()
-    return score if score == score else None
+    chain, source, rows, offsets, span = found
+    score = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, LIMIT_OF_A_SCORE, BLOCK_CELLS, None)[
+        1
+    ].item()
+    return None if isnan(score) else score
 
 
 def best_path(process: Process, emission: Emission, sequence: Steps) -> tuple[Ints, float] | None:
-    if (short := read(process, emission, sequence, in_logs=True)) is None:
+    if not (found := _read(process, emission, sequence, in_logs=True)):
         return None
-    (chain, source, rows, offsets, span), path = short, np.empty(len(sequence), _SYMBOLS)
+    (chain, source, rows, offsets, span), path = found, np.empty(len(sequence), _SYMBOLS)
     score = sweeps.best_paths(chain.log_table, *source.of(rows), offsets, span, _LIMIT, BLOCK_CELLS, path)[1].item()
-    return (path, score) if score == score else None
-
-
-def _smoothed(short: Short, posteriors: Floats, counts: Floats, sums: Floats) -> bool:
-    (chain, source, rows, offsets, span), answers = short, (NO_ROWS, posteriors, counts, sums)
-    score = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, _LIMIT, BLOCK_CELLS, answers)[1].item()
-    return bool(score == score)
+    return None if isnan(score) else (path, score)
 
 
 def posteriors(process: Process, emission: Emission, sequence: Steps) -> Floats | None:
-    if (short := read(process, emission, sequence)) is None:
+    if not (found := _read(process, emission, sequence)):
         return None
-    rows = np.empty((len(sequence), process.size))
-    return rows if _smoothed(short, rows.ravel(), NO_COUNTS, short.source.no_sums) else None
+    (chain, source, rows, offsets, span), table = found, np.empty((len(sequence), process.size))
+    answers = NO_ROWS, table.ravel(), NO_COUNTS, source.no_sums
+    score = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, _LIMIT, BLOCK_CELLS, answers)[1].item()
+    return None if isnan(score) else table
 
 
-def sums(short: Short) -> tuple[Floats, Floats] | None:
-    """The counts of the chain, and the sums of the emission."""
-    found = np.zeros(short.chain.table.shape), short.source.blank()
-    return found if _smoothed(short, NO_ROWS, *found) else None
+def sums(process: Process, emission: Emission, sequence: Steps) -> tuple[Floats, Fused, Floats, Floats] | None:
+    """The chain's table and the source, and then the sums for each."""
+    if not (found := _read(process, emission, sequence)):
+        return None
+    chain, source, rows, offsets, span = found
+    counts, own = np.zeros(chain.table.shape), source.blank()
+    answers = NO_ROWS, NO_ROWS, counts, own
+    score = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, _LIMIT, BLOCK_CELLS, answers)[1].item()
+    return None if isnan(score) else (chain.table, source, counts, own)

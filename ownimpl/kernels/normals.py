@@ -13,6 +13,9 @@ CENTRE, INVERSE_SCALE, LOG_VOLUME, FACTORS = range(4)
 # The columns of sums. With a covariance matrix, feature d has a second moment with each feature up to d.
 MASS, FIRST_MOMENT, SECOND_MOMENTS = range(3)
 
+Pooling = tuple[Floats, bool, bool]
+"""(floors, is_spherical, is_tied): how spreads are estimated. There is a floor for each feature, or there are none."""
+
 _LOG_TWO_PI = math.log(2 * math.pi)
 _LEAST = 1e-100
 
@@ -41,12 +44,13 @@ def laid_out(means: Floats, spreads: Floats) -> Floats:
 
 
 @kernel
-def maximised(sums: Floats, old: Floats, floors: Floats, is_spherical: bool, is_tied: bool) -> tuple[Floats, Floats]:
+def maximised(sums: Floats, old: Floats, pooling: Pooling) -> tuple[Floats, Floats]:
     """The new layout and spreads, from sums about the `old` layout's centres.
 
     The layout is empty where more care is needed: a state is starved, collapsed or far off centre.
     """
     size, features, columns = sums.shape[0], sums.shape[1], sums.shape[2] - SECOND_MOMENTS
+    floors, is_spherical, is_tied = pooling
     means, spreads = np.empty((size, features)), np.empty((size, features, columns))
     for k in range(size):
         for d in range(features):

@@ -21,13 +21,14 @@ from ownimpl.fast.plan import COUNTING
 from ownimpl.fast.sources import Fused, NormalSource, SymbolSource, TableSource, fused
 from ownimpl.inference import ModelLike
 from ownimpl.kernels import normals
+from ownimpl.kernels.lockstep.fitting import run_ahead
 from ownimpl.kernels.tables import normalise_chain, normalise_rows
 from ownimpl.training.baum_welch import BaumWelch, Model
 from ownimpl.training.loop import Assessment
-from ownimpl.transitions.constant import Constant
 from ownimpl.transitions.process import Process
 
 _NO_FLOORS = np.empty(0)
+_MOST_WORK_AT_ONCE = 200_000_000  # Compiled code cannot be interrupted.
 
 
 @dataclass(slots=True)
@@ -45,14 +46,11 @@ class Draft:
             normalise_rows(sums, source.table)
             sums.setflags(False)
             return Draft(counts, SymbolSource(sums))
-        kind = cast(Gaussian, like.emission).covariance_type
-        layout, spreads = normals.maximised(sums, source.layout, floors, kind == "spherical", kind == "tied")
+        layout, spreads = normals.maximised(sums, source.layout, _pooling(like.emission, floors))
         return Draft(counts, NormalSource(layout, source.is_full, layout), spreads) if len(layout) else None
 
     def model(self, like: Model) -> Model:
-        chain = self.chain.view()
-        chain.setflags(False)
-        process = Process(chain[0], Constant(chain[1:-1]), None if like.process.end is None else chain[-1])
+        process = Process.of_table(self.chain, like.process.end is not None)
         return like.with_parameters(process, self._emission(like.emission))
 
     def _emission(self, like: Emission) -> Emission:
@@ -63,12 +61,18 @@ class Draft:
         return Gaussian(self.source.layout[..., normals.CENTRE], by_kind[kind], kind)
 
 
+def _pooling(emission: Emission, floors: Floats) -> normals.Pooling:
+    kind = getattr(emission, "covariance_type", None)
+    return floors, kind == "spherical", kind == "tied"
+
+
 def short_step(model: Model, sequence: Steps) -> Model | None:
     """One step on one short array, with no options."""
-    if (read := short.read(model.process, model.emission, sequence)) and (found := short.sums(read)):
-        draft = Draft(read.chain.table, read.source).maximised(model, *found)
-        return draft and draft.model(model)
-    return None
+    if not (found := short.sums(model.process, model.emission, sequence)):
+        return None
+    chain, source, counts, sums = found
+    draft = Draft(chain, source).maximised(model, counts, sums)
+    return draft.model(model) if draft else None
 
 
 class Drafts(Generic[Model]):
@@ -97,6 +101,31 @@ class Drafts(Generic[Model]):
             lambda: following or self._carefully(given).advance(),
             lambda: self.training.exact(self.model(given), scores),
         )
+
+    def skip(self, given: Model | Draft, objective: float, steps: int, tol: float) -> tuple[list[float], Model | Draft]:
+        evidence, shares = self.training.evidence, self.plan.shares
+        steps = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * self.plan.work)) if shares else 0
+        if (
+            steps < 2
+            or not isinstance(given, Draft)
+            or len(shares) > 1
+            or self.weights is not None
+            or self.plan.left is not None
+        ):
+            return [], given
+        history, source = np.full(steps + 1, objective), given.source
+        data = evidence.batch.offsets, shares[0].span, evidence.limit, lockstep.BLOCK_CELLS
+        options = self.first.process.end is not None, _pooling(self.first.emission, self.floors)
+        steps, chain, table, layout, spreads = run_ahead(
+            given.chain, *source.of(evidence.rows())[:2], data, *options, tol, history
+        )
+        if not steps:
+            return [], given
+        table.setflags(False)
+        source = (
+            SymbolSource(table) if isinstance(source, SymbolSource) else NormalSource(layout, source.is_full, layout)
+        )
+        return history[1 : steps + 1].tolist(), Draft(chain, source, spreads)
 
     def _carefully(self, given: Model | Draft) -> Assessment[Model | Draft]:
         return cast("Assessment[Model | Draft]", self.training.assess(self.model(given)))

@@ -21,8 +21,19 @@ class Assessment(NamedTuple, Generic[Model]):
     """The objective again, with the digits that an outlier took from the float."""
 
 
+Skip = Callable[[Model, float, int, float], tuple[list[float], Model]]
+"""(model, the objective before it, steps, tol) -> the objectives of up to so many models from this one on, each of which
+gains more than `tol`; and the model after those.
+"""
+
+
 def iterate(
-    model: Model, assess: Callable[[Model], Assessment[Model]], max_steps: int, tol: float | None, unit: float = 1.0
+    model: Model,
+    assess: Callable[[Model], Assessment[Model]],
+    max_steps: int,
+    tol: float | None,
+    unit: float = 1.0,
+    skip: Skip[Model] | None = None,
 ) -> Fit[Model]:
     """Step until the objective changes by less than `tol` times `unit`, or `max_steps` times."""
     max_steps = validation.whole_number("max_steps", max_steps, 0)
@@ -31,6 +42,10 @@ def iterate(
     history, converged = [latest.objective], False
     while not converged and len(history) <= max_steps:
         model = latest.advance()
+        if skip and not 0 < tol < 64 * math.ulp(latest.objective):
+            objectives, model = skip(model, latest.objective, max_steps - len(history), tol)
+            history += objectives
+            latest = Assessment(history[-1], latest.advance) if objectives else latest
         previous, latest = latest, assess(model)
         history.append(latest.objective)
         converged = tol > 0 and _is_within(previous, latest, tol)

@@ -12,6 +12,7 @@ from ownimpl.core.immutable import Immutable
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import normalised
 from ownimpl.core.timeline import Timeline
+from ownimpl.kernels.tables import are_distributions
 from ownimpl.transitions.base import Departures, Transitions, smoothed
 from ownimpl.transitions.chain import Chain
 from ownimpl.transitions.constant import Constant
@@ -48,8 +49,10 @@ class Process(Immutable):
 
     @classmethod
     def checked(cls, start: ArrayLike, transition: ArrayLike | Transitions | Fields, end: ArrayLike | None) -> Self:
+        if end is None and (table := _plain_table(start, transition)) is not None:
+            return cls.of_table(table, has_end=False)
         first = validation.distributions("start", start, ("states",))
-        if isinstance(transition, np.ndarray) or not isinstance(transition, Mapping | Transitions):
+        if not isinstance(transition, Mapping | Transitions):
             transition = Constant(validation.non_negative("transition", transition, (len(first), len(first))))
         elif isinstance(transition, Mapping):
             transition = _from_dict(transition)
@@ -58,6 +61,15 @@ class Process(Immutable):
         last = None if end is None else validation.non_negative("end", end, first.shape)
         transition.check(last)
         return cls(first, transition, last)
+
+    @classmethod
+    def of_table(cls, table: Floats, has_end: bool) -> Self:
+        """Of a valid `Chain.table`."""
+        rows = table.view()
+        rows.setflags(False)
+        process = cls(rows[0], Constant(rows[1:-1]), rows[-1] if has_end else None)
+        vars(process.constant)["table"] = table
+        return process
 
     @classmethod
     def of(cls, chain: Chain) -> Self:
@@ -86,6 +98,17 @@ class Process(Immutable):
         if not rules.frozen.issuperset(transitions.tables()):
             transitions, end = transitions.maximise(end, counts.departures, timeline, rules)
         return Process.checked(maximise_rows("start", counts.start, self.start, rules), transitions, end)
+
+
+def _plain_table(start: object, matrix: object) -> Floats | None:
+    """The quick way, for arrays with nothing to report."""
+    if not (type(start) is type(matrix) is np.ndarray and start.dtype == matrix.dtype == np.float64):
+        return None
+    if start.ndim != 1 or matrix.shape != start.shape * 2 or not (size := len(start)):
+        return None
+    table = np.empty((size + 2, size))
+    table[0], table[1:-1], table[-1] = start, matrix, 1.0
+    return table if are_distributions(table.ravel()[:-size], size, validation.SUM_TOLERANCE) else None
 
 
 def maximise_rows(name: str, counts: Floats, old: Floats, rules: Rules) -> Floats:

@@ -21,7 +21,6 @@ FAMILIES = ["categorical", "gaussian"]
 TRAINED = {"covariance_types": ["spherical", "diag", "full"]}  # it cannot tie variances
 LIMITS = {"max_features": 1, "em_step": TRAINED, "fit": TRAINED, "default_fit": TRAINED}
 TIMEOUT = 60
-FIT_STEPS = 30  # in the benchmark
 PACKAGES = ["deeptime", "numpy", "scipy"]
 BRIDGES = {
     "variances": "It takes and gives standard deviations.",
@@ -153,13 +152,13 @@ def round_trip(model: AdapterModel) -> AdapterModel:
     return read_back(pickle.loads(pickle.dumps(build(model))), model)
 
 
-def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
+def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], steps: int = 1) -> Prepared:
     calls: dict[str, Callable[[hmm.HiddenMarkovModel, list[np.ndarray]], object]] = {
         "log_likelihood": lambda built, data: built.compute_observation_likelihood(data),
-        "viterbi": lambda built, data: [decode(built, steps) for steps in data],
-        "posteriors": lambda built, data: [e_step(built, steps).gamma for steps in data],
+        "viterbi": lambda built, data: [decode(built, each) for each in data],
+        "posteriors": lambda built, data: [e_step(built, each).gamma for each in data],
         "em_step": lambda built, data: train(built, data, 1),
-        "fit": lambda built, data: train(built, data, FIT_STEPS),  # which ends by decoding
+        "fit": lambda built, data: train(built, data, steps),  # which ends by decoding
     }
 
     def read(result: Any) -> object:

@@ -34,7 +34,6 @@ FAMILIES = [
 TRANSITIONS = ["constant", "logistic", "periodic"]
 LIMITS = {"em_step": {"families": ["categorical"], "transitions": ["constant"]}}
 TIMEOUT = 60
-FIT_STEPS = 30  # in the benchmark
 PACKAGES = ["dynamax", "numpy", "jax", "jaxlib"]
 BRIDGES = {
     "classes": "The inference functions, which take a (steps, states) table of log densities. The table is "
@@ -108,7 +107,9 @@ def em_step(model: AdapterModel, sequences: Sequence[np.ndarray], priors: Tables
     return model
 
 
-def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> Prepared:
+def prepare(
+    operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None, steps: int = 1
+) -> Prepared:
     """Densities and inference in one compiled function, mapped over the sequences."""
     jax.config.update("jax_disable_most_optimizations", False)
     if inputs or model.emission.family == "regression":
@@ -145,7 +146,7 @@ def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]
             return maximised(each(dynamax.hmm_smoother, at), tables, data)
 
         def fit_and_decode(at: Any) -> object:
-            fitted = jax.lax.fori_loop(0, FIT_STEPS, lambda _, old: step(old), at)
+            fitted = jax.lax.fori_loop(0, steps, lambda _, old: step(old), at)
             return fitted, each(dynamax.hmm_posterior_mode, fitted)
 
         operations: dict[str, Callable[[Any], object]] = {

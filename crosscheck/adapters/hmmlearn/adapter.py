@@ -23,7 +23,6 @@ FAMILIES = ["categorical", "gaussian", "gaussian_mixture"]
 FAMILIES += ["poisson"] if hasattr(hmm, "PoissonHMM") else []
 FAMILIES += ["multinomial"] if CATEGORICAL != "MultinomialHMM" else []
 TIMEOUT = 30
-FIT_STEPS = 30  # in the benchmark
 PACKAGES = ["hmmlearn", "numpy", "scipy", "scikit-learn"]
 BRIDGES = {
     "classes": f"One class a family. A sequence of symbols takes {CATEGORICAL}.",
@@ -268,9 +267,9 @@ def variational_step(model: AdapterModel, sequences: Sequence[np.ndarray], prior
     return {name: getattr(built, f"{names[name]}_posterior_") for name in prior}, built.monitor_.history[0]
 
 
-def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
+def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], steps: int = 1) -> Prepared:
     methods = {"log_likelihood": "score", "viterbi": "predict", "posteriors": "predict_proba"}
-    bounds, steps = np.cumsum([len(sequence) for sequence in sequences])[:-1], FIT_STEPS if operation == "fit" else 1
+    bounds = np.cumsum([len(sequence) for sequence in sequences])[:-1]
     # Its constructor, without the questions that build() asks of the release.
     template = build(model, sequences, steps)
     kind, options, fitted = type(template), template.get_params(), CLASSES[model.emission.family][1].items()

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 FAMILIES = list(ownimpl.emissions.base.FAMILIES)
 TRANSITIONS = ["constant", "logistic", "periodic"]
 END = True
-FIT_STEPS = 30  # in the benchmark
 MISSING = True
 TIMEOUT = 180  # the first calls after installing compile the kernels
 PACKAGES = ["hmm-crosscheck", "numpy", "scipy", "numba"]
@@ -226,7 +225,9 @@ def markov_chain(model: AdapterModel, path: np.ndarray, transitions: Sequence[np
     return ownimpl.MarkovChain(model.start, transitions).log_likelihood(path)
 
 
-def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None) -> Prepared:
+def prepare(
+    operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], inputs: Inputs = None, steps: int = 1
+) -> Prepared:
     fields = dict(vars(model.emission))
     family, is_one = ownimpl.emissions.base.FAMILIES[fields.pop("family")], len(sequences) == 1
     fields = {
@@ -242,7 +243,7 @@ def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]
     def call() -> object:
         hmm = ownimpl.HMM(model.start, transition, family(**fields))
         if operation == "fit":
-            hmm = hmm.fit(sequences, FIT_STEPS, tol=None).model
+            hmm = hmm.fit(sequences, steps, tol=None).model
             return hmm, [best.path for best in infer(hmm, "viterbi")]
         return hmm.em_step(sequences, inputs=inputs) if operation == "em_step" else infer(hmm, operation)
 

@@ -367,9 +367,9 @@ def markov_chain(model: AdapterModel, path: np.ndarray, transitions: Sequence[np
     return chain.log_probability(torch.tensor(path).reshape(1, -1, 1)).item()
 
 
-def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray]) -> Prepared:
+def prepare(operation: str, model: AdapterModel, sequences: Sequence[np.ndarray], steps: int = 1) -> Prepared:
     """One batch for each length."""
-    if operation == "fit":
+    if steps > 1:
         raise NotImplementedError("its fit learns end probabilities, and so ends at another model")
     lengths = [len(sequence) for sequence in sequences]
     order = np.argsort(lengths, kind="stable")

@@ -23,18 +23,19 @@ FIT_STEPS = 30
 class Stopwatch:
     """An adapter's optional `prepare(operation, model, sequences)` gives (call, read). Only `call` is timed.
 
-    `read` turns the call's result into a log-likelihood, a path or a table for each sequence, or the new model. The
-    shipped adapters also take "fit", which is 30 steps and then decoding, and gives the model and the paths.
+    `read` turns the call's result into a log-likelihood, a path or a table for each sequence, or the new model. One
+    that takes `steps` is also asked for "fit", which ends by decoding, and gives the model and the paths.
     """
 
     def __init__(self, adapter: object, model: AdapterModel, request: Message) -> None:
         with np.load(request["data"]) as data:
             sequences, inputs = (np.split(data[name], np.cumsum(data["lengths"])[:-1]) for name in ("steps", "inputs"))
         sequences, inputs = ([rows[: len(rows) // request["part"]] for rows in each] for each in (sequences, inputs))
-        self._operation, beside = request["timed"], {"inputs": inputs} if inputs[0].size else {}
+        self._operation = request["timed"]
+        beside: dict[str, object] = {"inputs": inputs} if inputs[0].size else {}
+        beside.update({"steps": FIT_STEPS} if self._operation == "fit" else {})
         prepare = getattr(adapter, "prepare", None)
-        lacks_inputs = prepare and beside and "inputs" not in inspect.signature(prepare).parameters
-        if not prepare or lacks_inputs or (self._operation == "fit" and not request["is_shipped"]):
+        if not prepare or not set(beside) <= set(inspect.signature(prepare).parameters):
             prepare = partial(_plain, adapter)
         prepared: Prepared = prepare(self._operation, model, sequences, **beside)
         self._call, self._read = prepared
@@ -75,7 +76,12 @@ def summarised(operation: str, answer: Any) -> object:
 
 
 def _plain(
-    adapter: object, operation: str, model: AdapterModel, sequences: list[np.ndarray], inputs: Inputs = None
+    adapter: object,
+    operation: str,
+    model: AdapterModel,
+    sequences: list[np.ndarray],
+    inputs: Inputs = None,
+    steps: int = 1,
 ) -> Prepared:
     function = getattr(adapter, operation, None)
     if function is None:
@@ -83,7 +89,7 @@ def _plain(
     if operation == "fit":
 
         def fit_and_decode() -> object:
-            fitted = function(copy.deepcopy(model), sequences, FIT_STEPS)
+            fitted = function(copy.deepcopy(model), sequences, steps)
             return fitted, _plain(adapter, "viterbi", fitted, sequences)[0]()
 
         return fit_and_decode, lambda result: result

@@ -99,7 +99,7 @@ class Race:
         if connection.target.command:
             return _from_outside(connection, self.data, operation, action)
         request: Json = {"operation": "stopwatch", "action": action, "timed": operation, "data": str(self.file)}
-        request |= {"part": part, "is_shipped": bool(connection.target.library), "model": None}
+        request |= {"part": part, "model": None}
         if self.data.group == "first-fit" and action == "round":
             return _in_a_new_process(connection, request | {"action": "first", "model": self.data.model.json})
         if connection not in self._briefed:

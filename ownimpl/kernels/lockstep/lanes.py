@@ -9,16 +9,18 @@ from typing import TypeAlias
 
 from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 
-from ownimpl.kernels.simd import Instruction, Lanes, Vector, address, fused, instruction, joined, repeated
+from ownimpl.kernels.simd import Instruction, Vector, address, fused, instruction, joined, repeated
 
 WIDTH = 8
 TILE = 8 if binding.get_host_cpu_features().get("avx512f") else 4
 """How many sums are formed side by side. It suits the number of registers, and changes no result."""
 SIDE = TILE // 2
+FEW = 4
+"""Up to so many states, a stage is compiled for each number."""
 
-Tile: TypeAlias = tuple[Lanes, ...]
-Places: TypeAlias = tuple[int, ...]
+Row: TypeAlias = ir.Value
 
 _WIDE = Vector(WIDTH)
 _PLACES, _ROW, _SQUARE = types.UniTuple(types.intp, WIDTH), types.UniTuple(_WIDE, TILE), types.UniTuple(_WIDE, SIDE**2)
@@ -52,6 +54,18 @@ def get(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
 @instruction(types.void, None, types.intp, _WIDE)
 def put(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, lanes: ir.Value) -> None:
     builder.store(lanes, _address(builder, data, at), align=8)
+
+
+@instruction(types.CPointer(types.float64), None, types.intp)
+def row_in(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
+    """What `get` and `put` take in place of an array that begins at this vector."""
+    return builder.gep(data, [builder.mul(at, at.type(WIDTH))])
+
+
+@instruction(types.CPointer(types.float64), types.intp)
+def local_row(builder: ir.IRBuilder, _: ir.Value) -> ir.Value:
+    """The same for FEW vectors on the stack. Where the loops over them are unrolled, they stay in registers."""
+    return builder.bitcast(cgutils.alloca_once(builder, ir.ArrayType(_WIDE.llvm, FEW)), ir.DoubleType().as_pointer())
 
 
 @instruction(_WIDE, types.float64)

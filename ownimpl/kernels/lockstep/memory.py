@@ -6,7 +6,7 @@ import numpy as np
 
 from ownimpl.arrays import Floats, Ints
 from ownimpl.kernels.compiler import builder, inlined
-from ownimpl.kernels.lockstep.lanes import TILE, WIDTH, get, put
+from ownimpl.kernels.lockstep.lanes import TILE, WIDTH, Row, get, put, row_in
 
 # What is kept of each step. Its likelihood is exp(PEAK) * FACTOR * 2^TWOS, and PEAK is NaN if a check has failed.
 PEAK, FACTOR, TWOS, SHRINK = range(4)
@@ -62,8 +62,13 @@ def allocated(size: int, features: int, steps: int, blocks: int) -> Memory:
 
 @inlined
 def copy(cells: Floats, source: int, target: int, count: int) -> None:
+    copy_row(row_in(cells, source), row_in(cells, target), count)
+
+
+@inlined
+def copy_row(source: Row, target: Row, count: int) -> None:
     for n in range(count):
-        put(cells, target + n, get(cells, source + n))
+        put(target, n, get(source, n))
 
 
 @inlined

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ownimpl.arrays import Floats, Ints
-from ownimpl.kernels.compiler import stage
+from ownimpl.kernels.compiler import inlined, stage
 from ownimpl.kernels.emissions import ROUNDING
 from ownimpl.kernels.exponents import LIFTED
 from ownimpl.kernels.lockstep.lanes import WIDTH, confine, everywhere, gather, get, places_at, put
@@ -51,24 +51,34 @@ def score_symbols(table: Floats, in_logs: bool, block: Block, memory: Memory) ->
             put(cells, at + k, gather(table, k * alphabet, symbols) * lift)
 
 
-@stage
-def score_normals(layout: Floats, block: Block, memory: Memory) -> None:
-    """The log densities of the `values`."""
-    cells, features, width = memory.cells, layout.shape[1], layout.shape[2]
+@inlined
+def _score_normals(features: int, width: int, layout: Floats, block: Block, memory: Memory) -> None:
+    cells = memory.cells
     for s in range(block.steps):
         for k in range(memory.size):
             squares = everywhere(item(layout, k * features * width + LOG_VOLUME))
             for d in range(features):
                 at = (k * features + d) * width
                 score = get(cells, memory.values + s * features + d) - item(layout, at + CENTRE)
-                if width > FACTORS:
-                    for e in range(d):
-                        score = multiply_add(item(layout, at + FACTORS + e), get(cells, memory.residuals + e), score)
+                for e in range(d if width > FACTORS else 0):
+                    score = multiply_add(item(layout, at + FACTORS + e), get(cells, memory.residuals + e), score)
                 score = score * item(layout, at + INVERSE_SCALE)
-                put(cells, memory.residuals + d, score)
+                if width > FACTORS:
+                    put(cells, memory.residuals + d, score)
                 squares = multiply_add(score, score, squares)
             # An overflow may have left inf - inf.
             put(cells, memory.densities + s * memory.stride + k, maximum(squares * -0.5, -np.inf))
+
+
+@stage
+def score_normals(layout: Floats, block: Block, memory: Memory) -> None:
+    """The log densities of the `values`. The usual shapes are spelt out, so that the compiler drops their loops."""
+    if layout.shape[1] == 1:
+        _score_normals(1, FACTORS, layout, block, memory)
+    elif layout.shape[2] == FACTORS:
+        _score_normals(layout.shape[1], FACTORS, layout, block, memory)
+    else:
+        _score_normals(layout.shape[1], layout.shape[2], layout, block, memory)
 
 
 @stage

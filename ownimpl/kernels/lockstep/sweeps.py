@@ -46,11 +46,12 @@ def _prepared(
 
 
 @builder
-def _zeros(count: int) -> Floats:
-    zeros = np.empty(count)
+def zeros(count: int) -> Floats:
+    """numpy's own takes far longer to compile."""
+    array = np.empty(count)
     for n in range(count):
-        zeros[n] = 0.0
-    return zeros
+        array[n] = 0.0
+    return array
 
 
 @stage
@@ -101,7 +102,7 @@ def sum_paths(
     size, features, in_logs, goes_back = chain.shape[1], 1, symbols is None, smoothing is not None
     if normals is not None:
         features = normals[0].shape[1]
-    ends, has_end, has_tiny_weight = _zeros(size), False, False
+    ends, has_end, has_tiny_weight = zeros(size), False, False
     for j in range(size):
         ends[j], has_end = math.log(chain[-1, j]) if in_logs else chain[-1, j], has_end or chain[-1, j] != 1
     for n in range((size + 1) * size):
@@ -111,7 +112,7 @@ def sum_paths(
         size, features, stretches, count, block_cells if goes_back else -_CACHED_CELLS
     )
     onward = back = strips_of(chain, TILE, False, 0.0)
-    scores, weights = _zeros(len(offsets) - 1), ends[:0]
+    scores, weights = zeros(len(offsets) - 1), ends[:0]
     arcs = extended.Arcs(sides, sides, ends, ends, ends)
     if smoothing is not None:
         back, weights = strips_of(chain, TILE, True, 0.0), smoothing[0]
@@ -139,7 +140,7 @@ def sum_paths(
             if is_extended:
                 extended.forward(arcs, in_logs, limit, block, memory)
             else:
-                plain.forward(onward, 0.0 if has_tiny_weight else np.inf, in_logs, block, memory)
+                plain.forward((onward, 0.0 if has_tiny_weight else np.inf, in_logs), block, memory)
             if turn < blocks:
                 tally = harvest.tallied(tally, bundle, block, memory)
                 seams.note(seams.EXTENDED if is_extended else seams.PLAIN, stretches, bundle, block, memory, notes)
@@ -152,7 +153,7 @@ def sum_paths(
                 if is_extended:
                     extended.backward(arcs, bundle, block, memory, counts)
                 else:
-                    plain.backward(back, bundle, block, memory)
+                    plain.backward((back, bundle), block, memory)
                 _carry_first_step(memory)
                 seams.note(seams.POSTERIORS, stretches, bundle, block, memory, notes)
                 harvest.weigh(memory.posteriors, 0, True, since, bundle, block, memory)
@@ -197,7 +198,7 @@ def best_paths(
         has_end = has_end or chain[-1, j] != 0
     stretches, count = cut(offsets, span, span[3])
     memory, steps, notes, sides = _prepared(size, features, stretches, count, block_cells)
-    onward, scores = strips_of(chain, viterbi.STRIP, False, -np.inf), _zeros(len(offsets) - 1)
+    onward, scores = strips_of(chain, viterbi.STRIP, False, -np.inf), zeros(len(offsets) - 1)
     at, has_failed, gap = 0, False, 0.0
     while at < count and (gap <= seams.TOLERANCE or has_failed):
         bundle, tally = bundled(stretches, at, count, scores[:0]), harvest.nothing_yet()
