@@ -37,7 +37,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED)
-	$(BIN)/crosscheck bench --out reports/bench
+	$(BIN)/crosscheck bench $(if $(FULL),--full) --out reports/bench
 
 # A run that has finished is kept, so this resumes, and takes runs that were copied from other machines.
 scoreboard: $(RUNS)
@@ -59,4 +59,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(PIP) $(CPU_TORCH) 2>/dev/null || echo "The index has no CPU-only torch, so its usual build is installed."
 	$(PIP) --editable ".[pomegranate,dynamax,statsmodels,dev]"
+	$(BIN)/python -m ownimpl
 	touch $@

@@ -105,7 +105,7 @@ def conclusion(run: Run) -> str:
         remark = " on your input" if run.selection.own_data else "" if has_cause else ", which no known finding covers"
         return f"{counted(deciding, 'result')} wrong or in error{remark}."
     if run.kind == "bench":
-        return "Every time shown is that of a right answer."
+        return "Every time shown is that of a right answer, unless it is marked as not judged."
     if run.kind == "run":
         return "No wrong answer." if run.selection.own_data and not run.findings else "No new findings."
     limits = sum(finding.is_limit and not finding.known for finding in run.findings)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.core.threads import run_in_order
+from ownimpl.emissions import evidence
 from ownimpl.kernels.lockstep import seams
 from ownimpl.kernels.lockstep.lanes import WIDTH
 from ownimpl.kernels.lockstep.seams import TOLERANCE
@@ -31,8 +32,6 @@ SMALL_WORK = 400_000
 """Python's own part of `passes` costs more than this."""
 THREADED_WORK = 6_000_000
 SPAN_WORK = 100_000_000
-TABLE_CELLS = 1 << 17
-"""A table of densities this large stays in the processor's cache."""
 _LARGE_CELLS = 1 << 22
 
 
@@ -145,7 +144,11 @@ class Plan:
         in_lockstep, by_row = WIDTH * steps * max(1, rows / lanes / own), max(rows * WIDTH / lanes, longest)
         if not self._suits(rows, steps, in_lockstep / by_row):
             return self._leave(first, stop)
-        most = max(SPAN_WORK // self.work, 4 * self.parameters // size) if self.parameters else TABLE_CELLS // size
+        most = (
+            max(SPAN_WORK // self.work, 4 * self.parameters // size)
+            if self.parameters
+            else evidence.BLOCK_CELLS // size
+        )
         most = max(most, (4 if self.parameters else 1) * WIDTH * min(piece, longest))
         # Even, to share out well.
         count = 2 * math.ceil(rows / most / 2) if (is_threaded and rows > WIDTH * own) or rows > most else 1

@@ -47,7 +47,11 @@ def loop_kernel(function: Function) -> Function:
 
 
 def _inner(function: Function, **options: Any) -> Function:
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function))
+    compiled = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+    # numba would compile it again for each constant that it is called with.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

@@ -13,6 +13,7 @@ import pytest
 from ownimpl import HMM, Batch, Categorical, Gaussian, ImpossibleSequenceError, banded, left_to_right
 from ownimpl.core.probability import log_sum
 from ownimpl.emissions import evidence
+from ownimpl.fast import plan
 from ownimpl.fast.batched import chain_of
 from ownimpl.fast.passes import FastPass, LogPass
 from ownimpl.inference.backward import backward
@@ -155,7 +156,9 @@ def test_calls_from_several_threads_and_from_a_forked_process():
 
 
 @pytest.mark.parametrize("family", ["categorical", "gaussian-diag"])
-def test_the_memory_of_a_likelihood_does_not_grow_with_the_sequence(family):
+def test_the_memory_of_a_likelihood_does_not_grow_with_the_sequence(family, monkeypatch):
+    monkeypatch.setattr(plan, "SPAN_WORK", 5_000_000)
+    monkeypatch.setenv("OWNIMPL_THREADS", "1")
     model = random_model(family)
     observations = model.sample(100_000, seed=0).observations
     model.log_likelihood(observations)

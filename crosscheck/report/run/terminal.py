@@ -57,16 +57,17 @@ def _timings(run: Run, _: Path | None) -> Iterator[RenderableType]:
         f"Median time of a call, on {counted(run.benchmark.cores, 'core')} of {run.benchmark.processor}", "bold"
     )
     table = _target_columns(run.targets)
+    table.add_column("limit", justify="right", style="dim")
     for workload in run.benchmark.workloads:
         times = [speed.time(target.name, workload.id) for target in run.targets]
         shown = (plain("-" if t.median == NOT_TIMED else t.median, "green" if t.is_fastest else "") for t in times)
-        table.add_row(workload.id, *shown)
+        table.add_row(workload.id, *shown, speed.limit(workload))
     yield table
     for timing in run.benchmark.timings:
-        if timing.note and not timing.note.startswith("unsupported"):
+        if timing.note and not timing.note.startswith(("unsupported", "outpaced")):
             what = timing.target if timing.seconds else f"No time for {timing.target}"
             yield plain(f"{what} on {timing.workload}, {timing.note}", "yellow")
-    yield from map(plain, speed.leads)
+    yield from map(plain, [speed.limits, *speed.leads])
 
 
 def _target_columns(targets: Sequence[TargetRecord]) -> Table:

@@ -53,12 +53,13 @@ class Race:
                 continue
             first = ask(connection, "first")
             answer = replace(first, value=first.value["answer"]) if first.outcome == "returned" else first
-            is_judged = self.data.is_judged and first.outcome == "returned"
-            expected = expectation(connection.declaration.dtype) if is_judged else Expectation({}, lambda _: {})
-            if fault := _fault(expected.judge(answer)):
-                timing.note = fault
-                continue
-            timing.note = "" if is_judged else "too large for the referee, so not judged"
+            if self.data.is_judged or first.outcome != "returned":
+                expected = expectation(connection.declaration.dtype) if self.data.is_judged else Expectation({}, dict)
+                if fault := _fault(expected.judge(answer)):
+                    timing.note = fault
+                    continue
+            else:
+                timing.note = "too large for the referee, so not judged"
             timing.first_call = timing.seconds = first.value["seconds"]
             is_slow = first.value["seconds"] > (4.0 if self.is_patient else 0.25)
             if self.data.group == "first-fit":
