@@ -1,7 +1,7 @@
-"""Names for the types that appear in signatures."""
+"""Names for the types that appear in signatures, and the way to protect an array."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ Values: TypeAlias = NDArray[Any]
 NO_INDICES: Ints = np.empty(0, dtype=np.int64)
 """Tells a kernel that the rows of a table need no looking up."""
 
+Array = TypeVar("Array", bound=Values)
 Seed: TypeAlias = int | np.random.Generator | None
 Fields: TypeAlias = dict[str, Any]
 """A model's JSON, or a gradient in the same layout."""
@@ -27,3 +28,8 @@ Statistics: TypeAlias = Any
 KnownStates: TypeAlias = Any
 """For each step, a state, a collection of states or None; and for a batch, that for each sequence."""
 Paths: TypeAlias = Iterable[Iterable[int | str]]
+
+
+def read_only(array: Array) -> Array:
+    array.setflags(False)  # type: ignore[call-arg]  # Several times as quick as the keyword, or as `flags`.
+    return array

@@ -339,8 +339,7 @@ class HMM(Immutable):
         is_plain = rules is PLAIN and weights is None and known_states is None and inputs is None
         if is_plain and type(sequences) is list and len(sequences) == 1 and (model := short_step(self, sequences[0])):
             return model
-        drafts = Drafts(self, self._training(sequences, inputs, weights, known_states, rules))
-        return drafts.model(drafts.assess(self).advance())
+        return Drafts(self, self._training(sequences, inputs, weights, known_states, rules)).step()
 
     def fit(
         self,
@@ -359,9 +358,7 @@ class HMM(Immutable):
         training = self._training(
             sequences, inputs, weights, known_states, Rules.checked(priors, frozen, variance_floor)
         )
-        drafts = Drafts(self, training)
-        fitted = iterate(self, drafts.assess, max_steps, tol, training.unit, drafts.skip)
-        return Fit(drafts.model(fitted.model), fitted.history, fitted.converged)
+        return Drafts(self, training).fit(max_steps, tol)
 
     def supervised(
         self,

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
-from ownimpl.arrays import Bools, Floats, Ints, Values
+from ownimpl.arrays import Bools, Floats, Ints, Values, read_only
 from ownimpl.core.immutable import Immutable, lazy
 from ownimpl.core.timeline import Inputs, Timeline, read_inputs
 from ownimpl.core.validation import is_ordered
@@ -85,8 +85,8 @@ class Batch(Immutable):
 
     def _hold(self, values: Values, lengths: list[int], inputs: Floats) -> None:
         offsets = np.array([0, *accumulate(lengths)], np.int64)
-        values.setflags(False)
-        offsets.setflags(False)
+        read_only(values)
+        read_only(offsets)
         vars(self).update(values=values, inputs=inputs, offsets=offsets)
 
     def __len__(self) -> int:
@@ -156,7 +156,7 @@ class Batch(Immutable):
     def holding(self, values: Values) -> "Batch":
         """The same steps with other values."""
         batch, values = Batch.__new__(Batch), values.view()
-        values.flags.writeable = False
+        read_only(values)
         kept = {name: value for name, value in vars(self).items() if name not in ("has_missing", "extremes")}
         vars(batch).update(kept, values=values)
         return batch
@@ -218,7 +218,7 @@ Sequences: TypeAlias = Batch | Iterable[Steps]
 
 def _is_clean(values: Values) -> bool:
     """Whether an array is one or more steps of finite numbers. It is left read-only."""
-    values.setflags(False)
+    read_only(values)
     if values.dtype.kind not in "biuf" or not values.size or not 0 < values.ndim < 3:
         return False
     if values.dtype.kind != "f":
@@ -339,9 +339,9 @@ def as_batch(sequences: Sequences, inputs: Inputs = None, any_width: bool = Fals
     """`any_width` says that no model fixes the number of features, which would show what a table's rows are."""
     if isinstance(sequences, Batch) and inputs is None:
         return sequences
-    if inputs is None and type(sequences) is list and len(sequences) == 1 and type(only := sequences[0]) is np.ndarray:
-        if _is_clean(only.view()):  # One long sequence is not copied.
-            return Batch.of_one(only)
+    only = sequences[0] if type(sequences) is list and len(sequences) == 1 else None
+    if inputs is None and type(only) is np.ndarray and _is_clean(only.view()):
+        return Batch.of_one(only)  # One long sequence is not copied.
     shape: tuple[int, ...] = getattr(sequences, "shape", ())
     if any_width and len(shape) == 2 and shape[0] > 1:
         raise ValueError(

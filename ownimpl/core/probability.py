@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ownimpl.arrays import Floats, Ints, Logs
+from ownimpl.arrays import Floats, Ints, Logs, read_only
 from ownimpl.core.decimals import floats, like
 from ownimpl.kernels.tables import take_logs
 
@@ -27,8 +27,7 @@ def log_table(table: Floats) -> Floats:
         take_logs(logs := table.copy())
     else:
         logs = log(table)
-    logs.setflags(False)
-    return logs
+    return read_only(logs)
 
 
 def peak(logs: Logs, axis: int = -1) -> Logs:

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats, read_only
 from ownimpl.kernels.tables import BELOW_ZERO, are_distributions, is_within
 
 # Loose enough for probabilities that were stored as float32. They are used as given, never renormalised.
@@ -24,8 +24,7 @@ def _copied(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None) ->
         raise ValueError(f"{name} must be a rectangular array of real numbers, not {value!r:.80}.") from None
     if shape is not None and not _fits(array.shape, shape):
         raise ValueError(f"{name} has shape {array.shape}, but must have shape ({', '.join(map(str, shape))}).")
-    array.setflags(False)
-    return array
+    return read_only(array)
 
 
 def numbers(name: str, value: ArrayLike, shape: tuple[int | str, ...] | None = None) -> Floats:

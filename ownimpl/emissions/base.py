@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ownimpl.arrays import Bools, Decimals, Fields, Floats, Ints, Logs, Setting, Statistics, Values
+from ownimpl.arrays import Bools, Decimals, Fields, Floats, Ints, Logs, Setting, Statistics, Values, read_only
 from ownimpl.core import validation
 from ownimpl.core.batch import Batch, Steps
 from ownimpl.core.decimals import decimals, floats, precision
@@ -291,7 +291,7 @@ class Family(Immutable, Emission):
     def own_copy(self, encoded: Values) -> Values:
         """As the kernels take it."""
         values: Values = np.array(encoded, dtype=self.dtype, order="C")
-        values.flags.writeable = False
+        read_only(values)
         return self.snapshot(values)
 
     def free_parameters(self) -> int:

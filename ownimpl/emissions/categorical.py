@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import Bools, Floats, Ints, Logs, Setting, Values
+from ownimpl.arrays import Bools, Floats, Ints, Logs, Setting, Values, read_only
 from ownimpl.core import validation
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import floats
@@ -46,7 +46,7 @@ class Categorical(Family):
         return emission
 
     @lazy
-    def alphabet(self) -> Names:  # type: ignore[override]
+    def alphabet(self) -> Names:
         return Names("symbol", self.probs.shape[1], self.symbols)
 
     @property
@@ -87,8 +87,7 @@ class Categorical(Family):
         copy = np.empty_like(values)
         if not copy_within(values, MISSING, self.alphabet.count, copy):
             raise ValueError(f"the sequence was changed during the call, and {self.alphabet.rule}.")
-        copy.flags.writeable = False
-        return copy
+        return read_only(copy)
 
     def observed(self, values: Values) -> Bools:
         return np.asarray(values != MISSING)

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ownimpl.arrays import Decimals, Floats, Ints
+from ownimpl.arrays import Decimals, Floats, Ints, read_only
 from ownimpl.core.decimals import floats, precision
 from ownimpl.kernels.wholes import DIGIT_BYTES
 
 ONE_ROW_A_STEP: Ints = np.empty(0, dtype=np.int64)
-ONE_ROW_A_STEP.flags.writeable = False
+read_only(ONE_ROW_A_STEP)
 
 
 def outlier_limit(features: int) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ownimpl.arrays import Bools, Decimals, Floats, Ints, KnownStates, Statistics, Values
+from ownimpl.arrays import Bools, Decimals, Floats, Ints, KnownStates, Statistics, Values, read_only
 from ownimpl.core.batch import Batch, Sequences, Steps, as_batch
 from ownimpl.core.decimals import decimals, floats, precision
 from ownimpl.core.immutable import lazy
@@ -92,8 +92,7 @@ class Evidence:
     def rows(self, first: int = 0, stop: int | None = None) -> Values:
         """Contiguous, and always read-only, so that each kernel is compiled for one type of array."""
         values: Values = np.ascontiguousarray(self.values[first:stop], self.emission.dtype)
-        values.setflags(False)
-        return values
+        return read_only(values)
 
     def observations(self, first: int = 0, stop: int | None = None) -> Values:
         values = self.rows(first, stop)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ownimpl.arrays import Bools, Floats
+from ownimpl.arrays import Bools, Floats, read_only
 from ownimpl.core.probability import LEAST_MASS, ratio
 from ownimpl.core.threads import run_all
 from ownimpl.emissions.moments import sums_about
@@ -46,7 +46,7 @@ def least_squares(values: Floats, weights: Floats, intercepts: Floats, slopes: F
     """
     width, weights = intercepts.shape[1], np.ascontiguousarray(weights)
     values = np.ascontiguousarray(values).view()
-    values.flags.writeable = False
+    read_only(values)
     about_zero = sums_about(values, weights, np.zeros((len(slopes), values.shape[1])), full=False)
     mass = about_zero.mass.max(axis=1)
     alive = mass >= LEAST_MASS

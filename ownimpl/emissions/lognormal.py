@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import Decimals, Floats, Ints, Logs, Setting, Values
+from ownimpl.arrays import Decimals, Floats, Ints, Logs, Setting, Values, read_only
 from ownimpl.core import validation
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, precision
@@ -85,5 +85,5 @@ class LogNormal(Family):
 
 def _logs(values: Values) -> Floats:
     logs = np.log(values)
-    logs.flags.writeable = False  # as the kernels were compiled for
+    read_only(logs)  # as the kernels were compiled for
     return logs

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import Bools, Decimals, Floats, Ints
+from ownimpl.arrays import Bools, Decimals, Floats, Ints, read_only
 from ownimpl.core import validation
 from ownimpl.core.decimals import decimals, evaluate
 from ownimpl.core.immutable import Immutable, lazy
@@ -136,7 +136,7 @@ class Normals(Immutable):
         """For each set of observed features: the rows that have it, their values, and the Gaussians over it."""
         for rows, seen in _patterns(values[:, : self.width]):
             part = values[np.ix_(rows, np.append(seen, np.arange(self.width, values.shape[1])))]
-            part.flags.writeable = False
+            read_only(part)
             slopes = None if self.slopes is None else self.slopes[:, seen]
             yield rows, part, Normals(self.centres[:, seen], self.spreads[:, seen[:, None], seen], "full", slopes)
 
@@ -172,7 +172,7 @@ class Normals(Immutable):
                 filled[np.ix_(rows, unseen)] = means[:, unseen] + np.einsum("ts,su->tu", apart, gains)
                 left = covariance[np.ix_(unseen, unseen)] - covariance[np.ix_(unseen, seen)] @ gains
                 doubt[np.ix_(unseen, unseen)] += weights[rows, c].sum() * left
-            filled.flags.writeable = False
+            read_only(filled)
             yield filled, doubt
 
     def sample(self, which: Ints, rng: np.random.Generator) -> Floats:

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import Decimals, Floats, Ints, Logs, Values
+from ownimpl.arrays import Decimals, Floats, Ints, Logs, Values, read_only
 from ownimpl.core import validation
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import decimals, versine
@@ -65,7 +65,7 @@ class VonMises(IndependentFeatures):
     def statistics(self, values: Values, weights: Floats) -> Moments:
         """Of the points on the unit circle. Their variance keeps the digits that 1 - the mean length would lose."""
         points = self.points(values)
-        points.flags.writeable = False
+        read_only(points)
         return moments.measure(points, weights, self.points(self.directions), full=False)
 
     def merge(self, first: Moments, second: Moments) -> Moments:

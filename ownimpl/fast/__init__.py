@@ -1,1 +1,1 @@
-"""The compiled twins of the algorithms in `inference/`. `batched` and `lattice` are the ways in."""
+"""The compiled twins of the algorithms in `inference/`. `batched`, `short` and `lattice` are the ways in."""

@@ -18,6 +18,9 @@ BLOCK_CELLS = 1 << 17
 LIMIT_OF_A_SCORE = 1e6  # Rounding costs a likelihood only its last digits, whatever it does to the odds.
 NO_ROWS, NO_COUNTS = np.empty(0), np.empty((0, 0))
 
+Answers = tuple[Floats, Floats, Floats]
+"""(posteriors, counts, statistics), for a kernel to fill."""
+
 
 class Sums(NamedTuple):
     chain: Floats
@@ -42,7 +45,7 @@ def decode(plan: Plan, source: Source, evidence: Evidence, path: Ints) -> Floats
 
 
 def _smooth(
-    share: Share, chain: Floats, source: Source, evidence: Evidence, weights: Floats | None, *answers: Floats
+    share: Share, chain: Floats, source: Source, evidence: Evidence, weights: Floats | None, answers: Answers
 ) -> Swept:
     smoothing = NO_ROWS if weights is None else weights[share.sequences], *answers
     data = arguments(source, evidence, share)
@@ -52,7 +55,7 @@ def _smooth(
 def smooth(plan: Plan, source: Source, evidence: Evidence, weights: Floats | None, rows: Floats) -> Floats:
     def work(share: Share) -> tuple[Swept, None]:
         own = rows[share.first : share.stop].reshape(-1)
-        return _smooth(share, plan.chain.table, source, evidence, weights, own, NO_COUNTS, source.no_sums), None
+        return _smooth(share, plan.chain.table, source, evidence, weights, (own, NO_COUNTS, source.no_sums)), None
 
     return plan.sweep(work)[0]
 
@@ -64,7 +67,7 @@ def sums(
 
     def work(share: Share) -> tuple[Swept, Sums]:
         found = Sums(np.zeros(chain.shape), source.blank())
-        return _smooth(share, chain, source, evidence, weights, NO_ROWS, *found), found
+        return _smooth(share, chain, source, evidence, weights, (NO_ROWS, *found)), found
 
     return plan.sweep(work, _added)
 
@@ -91,7 +94,7 @@ def count(
     def work(share: Share) -> tuple[Swept, Sums]:
         first, counts = share.first, np.zeros(chain.shape)
         rows = np.empty(((share.stop - first) * emission, evidence.size))
-        swept = _smooth(share, chain, source, evidence, weights, rows.reshape(-1), counts, source.no_sums)
+        swept = _smooth(share, chain, source, evidence, weights, (rows.reshape(-1), counts, source.no_sums))
         if not emission or swept[0] > TOLERANCE or np.isnan(swept[1].min()):
             return swept, Sums(counts, None)
         return swept, Sums(counts, evidence.gather(first, share.stop, lambda a, b: rows[a - first : b - first]))

@@ -26,13 +26,14 @@ SCORING, DECODING, SMOOTHING, COUNTING = 1, 2, 3, 4
 
 FIRST_MARGIN = 64
 MOST_STATES = 512
-# Work is counted in products of a probability and a transition, of which a core does about 20 a nanosecond.
+# Work is counted in products of a probability and a transition, of which a core does some 50 a nanosecond.
 _WORK_OF_A_DENSITY = 40
 SMALL_WORK = 400_000
-"""Python's own part of `passes` costs more than this."""
-THREADED_WORK = 6_000_000
+"""The Python in `fast.passes` alone costs more than this."""
+THREADED_WORK = 14_000_000
+"""Less does not repay the start of a thread."""
 SPAN_WORK = 100_000_000
-_LARGE_CELLS = 1 << 22
+_CACHED_CELLS, _LARGE_CELLS = 1 << 13, 1 << 22
 
 
 def is_small(rows: int, size: int) -> bool:
@@ -61,14 +62,12 @@ class Share(NamedTuple):
 class Plan:
     """It learns from each sweep, so that the next step of a fit does not repeat a failed attempt.
 
-    `parameters` is the size of the emission's statistics, or 0 if the densities come as a table. `passes` is how often
-    the work goes over the data.
+    `parameters` is the size of the emission's statistics, or 0 if the densities come as a table. `job` is one of the
+    four above.
     """
 
-    def __init__(self, chain: Chain | None, offsets: Ints, parameters: int, passes: int, threaded: bool = True) -> None:
-        self.offsets, self.parameters, self.passes, self.threaded = offsets, parameters, passes, threaded
-        self.lead = 2 if passes == DECODING else 4
-        """How many times as fast a full bundle is as `passes`."""
+    def __init__(self, chain: Chain | None, offsets: Ints, parameters: int, job: int, threaded: bool = True) -> None:
+        self.offsets, self.parameters, self.job, self.threaded = offsets, parameters, job, threaded
         self.left: Bools | None = None
         """The sequences that no share covers, if there are any."""
         if chain is None or chain.hides_weights or chain.size > MOST_STATES:
@@ -132,36 +131,41 @@ class Plan:
         rows = high - low
         if is_small(rows, size):
             return [Share(slice(first, stop), offsets, low, high, low, high, rows, rows)]
-        longest = rows if stop - first == 1 else int(np.diff(offsets).max())
-        margin, piece = self.margin, max(6 * self.margin, min(16 * self.margin, 8192 // size))
-        is_threaded = rows * self.work * self.passes > THREADED_WORK and rows > self.parameters / 8
-        lanes, has_given_up = WIDTH * (1 + is_threaded), margin > max(longest // 8, FIRST_MARGIN)
-        if longest < 4 * margin or has_given_up or self.chain.is_left_to_right:
-            margin = piece = own = steps = longest
-        else:
-            own = min(piece, longest, -(-rows // lanes))
-            steps = min(own + 2 * margin, longest)
+        is_threaded = rows * self.work * self.job > THREADED_WORK and rows > self.parameters / 8
+        lanes, longest = WIDTH * (1 + is_threaded), rows if stop - first == 1 else int(np.diff(offsets).max())
+        margin, piece = self._cutting(longest)
+        own = longest if margin == longest else min(piece, longest, -(-rows // lanes))
+        steps = min(own + 2 * margin, longest)
         in_lockstep, by_row = WIDTH * steps * max(1, rows / lanes / own), max(rows * WIDTH / lanes, longest)
         if not self._suits(rows, steps, in_lockstep / by_row):
             return self._leave(first, stop)
-        most = (
-            max(SPAN_WORK // self.work, 4 * self.parameters // size)
-            if self.parameters
-            else evidence.BLOCK_CELLS // size
-        )
-        most = max(most, (4 if self.parameters else 1) * WIDTH * min(piece, longest))
-        # Even, to share out well.
-        count = 2 * math.ceil(rows / most / 2) if (is_threaded and rows > WIDTH * own) or rows > most else 1
+        most = self._most_rows(min(piece, longest))
+        is_divided = rows > most or (is_threaded and rows > WIDTH * own)
+        count = 2 * math.ceil(rows / most / 2) if is_divided else 1  # Even, to share out well.
         cuts = sorted({low, high, *(self._near(low + rows * n // count, piece) for n in range(1, count))})
         return [self._share(begin, end, margin, piece) for begin, end in pairwise(cuts)]
+
+    def _cutting(self, longest: int) -> tuple[int, int]:
+        """The margin, and the most rows of a piece. Both are the longest sequence's if nothing is to be cut."""
+        margin = self.margin
+        if longest < 4 * margin or margin > max(longest // 8, FIRST_MARGIN) or self.chain.is_left_to_right:
+            return longest, longest
+        return margin, max(6 * margin, min(16 * margin, _CACHED_CELLS // self.chain.size))
+
+    def _most_rows(self, steps: int) -> int:
+        """Of a share. It must fill its lanes, and be worth the statistics that it has to itself."""
+        if not self.parameters:
+            return max(evidence.BLOCK_CELLS // self.chain.size, WIDTH * steps)
+        return max(SPAN_WORK // self.work, 4 * self.parameters // self.chain.size, 4 * WIDTH * steps)
 
     def _suits(self, rows: int, steps: int, waste: float) -> bool:
         """Whether the lockstep kernels are the better ones, when empty lanes and margins multiply their work so."""
         size = self.chain.size
-        if steps * size > _LARGE_CELLS and (self.passes > SCORING or not self.parameters):
+        if steps * size > _LARGE_CELLS and (self.job > SCORING or not self.parameters):
             return self.parameters > 0  # Only the one with checkpoints, or the one without a table, has the memory.
+        lead = 2 if self.job == DECODING else 4  # of a full bundle over the kernels that take a row at a time
         is_cheap = rows * self.work <= SMALL_WORK or (size <= 4 and self.parameters > 0)
-        return is_cheap or waste < self.lead or self.chain.is_left_to_right
+        return is_cheap or waste < lead or self.chain.is_left_to_right
 
     def _leave(self, first: int, stop: int) -> list[Share]:
         if self.left is None:

@@ -9,7 +9,7 @@ from math import isnan
 
 import numpy as np
 
-from ownimpl.arrays import Floats, Ints, Values
+from ownimpl.arrays import Floats, Ints, Values, read_only
 from ownimpl.core.batch import Steps
 from ownimpl.emissions.base import Emission
 from ownimpl.emissions.densities import outlier_limit
@@ -37,20 +37,19 @@ def _read(process: Process, emission: Emission, sequence: Steps, in_logs: bool =
     if isinstance(source, SymbolSource):
         if sequence.dtype != _SYMBOLS or sequence.size != steps:
             return None
-        rows = sequence.ravel()
+        rows: Values = sequence.ravel()
     else:
         if sequence.dtype != _NUMBERS or sequence.size != steps * source.layout.shape[1]:
             return None
         rows = sequence.ravel().reshape(steps, -1)
-    rows.setflags(False)
+    read_only(rows)
     return chain, source, rows, _offsets(steps), (0, steps, 0, steps, steps)
 
 
 @cache
 def _offsets(steps: int) -> Ints:
     offsets = np.array([0, steps], np.int64)
-    offsets.setflags(False)
-    return offsets
+    return read_only(offsets)
 
 
 def log_likelihood(process: Process, emission: Emission, sequence: Steps) -> float | None:

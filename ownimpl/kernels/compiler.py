@@ -25,14 +25,14 @@ class _Cache(FunctionCache):
     def load_overload(self, signature: object, context: Any) -> object:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
 
 def _cached(function: Function, **options: Any) -> Function:
     function.__qualname__ += f"_{_SOURCES:08x}"
     compiled = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # Neither the install folder nor the user's cache folder can be written.
-        compiled._cache = _Cache(function)
+        compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(Function, compiled)
 
 
@@ -47,7 +47,8 @@ def loop_kernel(function: Function) -> Function:
 
 
 def _inner(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function)
+    options |= _OPTIONS | {"no_cpython_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     # numba would compile it again for each constant that it is called with.
     template = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: template(tuple(map(numba.types.unliteral, kinds)), named)

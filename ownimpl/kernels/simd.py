@@ -200,7 +200,7 @@ total, largest, smallest = _reduction(ir.IRBuilder.fadd), _reduction(_choice(">"
 def _define_operator(symbol: Callable[..., object], emit: Emitter) -> None:
     type_callable(symbol)(lambda context: lambda a, b: _lane_by_lane(a, b))
     for kinds in ((Vector, Vector), (Vector, types.Float), (types.Float, Vector)):
-        lower_builtin(symbol, *kinds)(lambda context, builder, _, values: emit(builder, *_widened(builder, values)))
+        lower_builtin(symbol, *kinds)(lambda context, builder, _, values: emit(builder, *_widened(builder, values)))  # type: ignore[no-untyped-call]
 
 
 _define_operator(operator.add, ir.IRBuilder.fadd)

@@ -9,9 +9,10 @@ from typing import Generic, cast
 
 import numpy as np
 
-from ownimpl.arrays import Floats
+from ownimpl.arrays import Floats, read_only
 from ownimpl.core.batch import Steps
 from ownimpl.core.probability import exact_sum
+from ownimpl.core.results import Fit
 from ownimpl.emissions.base import Emission
 from ownimpl.emissions.categorical import Categorical
 from ownimpl.emissions.gaussian import Gaussian
@@ -24,7 +25,7 @@ from ownimpl.kernels import normals
 from ownimpl.kernels.lockstep.fitting import run_ahead
 from ownimpl.kernels.tables import normalise_chain, normalise_rows
 from ownimpl.training.baum_welch import BaumWelch, Model
-from ownimpl.training.loop import Assessment
+from ownimpl.training.loop import Assessment, Skipped, iterate
 from ownimpl.transitions.process import Process
 
 _NO_FLOORS = np.empty(0)
@@ -35,7 +36,7 @@ _MOST_WORK_AT_ONCE = 200_000_000  # Compiled code cannot be interrupted.
 class Draft:
     chain: Floats
     source: Fused
-    spreads: Floats = None  # type: ignore[assignment]
+    spreads: Floats | None = None
     """A Gaussian's after a step, as `normals.laid_out` takes them."""
 
     def maximised(self, like: ModelLike, counts: Floats, sums: Floats, floors: Floats = _NO_FLOORS) -> "Draft | None":
@@ -44,7 +45,7 @@ class Draft:
         normalise_chain(counts, self.chain, like.process.end is not None)
         if isinstance(source, SymbolSource):
             normalise_rows(sums, source.table)
-            sums.setflags(False)
+            read_only(sums)
             return Draft(counts, SymbolSource(sums))
         layout, spreads = normals.maximised(sums, source.layout, _pooling(like.emission, floors))
         return Draft(counts, NormalSource(layout, source.is_full, layout), spreads) if len(layout) else None
@@ -56,7 +57,7 @@ class Draft:
     def _emission(self, like: Emission) -> Emission:
         if isinstance(self.source, SymbolSource):
             return cast(Categorical, like).holding_probs(self.source.table)
-        spreads, kind = self.spreads, cast(Gaussian, like).covariance_type
+        spreads, kind = cast(Floats, self.spreads), cast(Gaussian, like).covariance_type
         by_kind = {"spherical": spreads[:, 0, 0], "diag": spreads[..., 0], "full": spreads, "tied": spreads[0]}
         return Gaussian(self.source.layout[..., normals.CENTRE], by_kind[kind], kind)
 
@@ -76,63 +77,68 @@ def short_step(model: Model, sequence: Steps) -> Model | None:
 
 
 class Drafts(Generic[Model]):
-    """`assess` takes a model or a draft, and leads to a draft whenever it can."""
+    """Training that goes from draft to draft whenever it can, and otherwise through models."""
 
     def __init__(self, model: Model, training: BaumWelch) -> None:
         self.first, self.training, rules = model, training, training.rules
         self.plan, source = planned(model.process, training.evidence, COUNTING)
+        self.failures = self.patience = 0
         self.applies = not (isinstance(source, TableSource) or rules.frozen or rules.has_priors)
         self.weights, self.floors = training.weights.copy() if training.is_weighted else None, _NO_FLOORS
         if isinstance(source, NormalSource) and rules.variance_floor is not None:
             self.applies &= not source.is_full
             self.floors = rules.floors(source.layout.shape[1]).copy()
 
-    def assess(self, given: Model | Draft) -> Assessment[Model | Draft]:
+    def step(self) -> Model:
+        return self._model(self._assess(self.first).advance())
+
+    def fit(self, max_steps: int, tol: float | None) -> Fit[Model]:
+        first: Model | Draft = self.first
+        fitted = iterate(first, self._assess, max_steps, tol, self.training.unit, self._skip)
+        return Fit(self._model(fitted.model), fitted.history, fitted.converged)
+
+    def _assess(self, given: Model | Draft) -> Assessment[Model | Draft]:
+        self.patience -= 1
         draft = given if isinstance(given, Draft) else self._drafted(given)
-        if draft is None or self.plan.left is not None:
+        if draft is None or self.plan.left is not None or self.patience > 0:
             return self._carefully(given)
         scores, sums = lockstep.sums(self.plan, draft.chain, draft.source, self.training.evidence, self.weights)
         if sums is None or self.plan.left is not None:
-            self.plan = planned(self.model(given).process, self.training.evidence, COUNTING)[0]  # The next may pass.
+            # An outlier may stay one, or the fit may come to explain it. So try again, but less and less often.
+            self.plan = planned(self.first.process, self.training.evidence, COUNTING)[0]
+            self.failures += 1
+            self.patience = 2**self.failures
             return self._carefully(given)
         following = draft.maximised(self.first, *sums, self.floors)
         return Assessment(
             exact_sum((scores if self.weights is None else scores * self.weights).tolist()),
             lambda: following or self._carefully(given).advance(),
-            lambda: self.training.exact(self.model(given), scores),
+            lambda: self.training.exact(self._model(given), scores),
         )
 
-    def skip(self, given: Model | Draft, objective: float, steps: int, tol: float) -> tuple[list[float], Model | Draft]:
-        evidence, shares = self.training.evidence, self.plan.shares
-        steps = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * self.plan.work)) if shares else 0
-        if (
-            steps < 2
-            or not isinstance(given, Draft)
-            or len(shares) > 1
-            or self.weights is not None
-            or self.plan.left is not None
-        ):
+    def _skip(self, given: Model | Draft, objective: float, steps: int, tol: float) -> Skipped[Model | Draft]:
+        evidence, plan = self.training.evidence, self.plan
+        if not isinstance(given, Draft) or len(plan.shares) != 1 or plan.left is not None or self.weights is not None:
             return [], given
-        history, source = np.full(steps + 1, objective), given.source
-        data = evidence.batch.offsets, shares[0].span, evidence.limit, lockstep.BLOCK_CELLS
-        options = self.first.process.end is not None, _pooling(self.first.emission, self.floors)
-        steps, chain, table, layout, spreads = run_ahead(
-            given.chain, *source.of(evidence.rows())[:2], data, *options, tol, history
-        )
+        steps, source = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * plan.work)), given.source
         if not steps:
             return [], given
-        table.setflags(False)
-        source = (
-            SymbolSource(table) if isinstance(source, SymbolSource) else NormalSource(layout, source.is_full, layout)
-        )
-        return history[1 : steps + 1].tolist(), Draft(chain, source, spreads)
+        history, symbols_and_normals = np.full(steps + 1, objective), source.of(evidence.rows())[:2]
+        data = evidence.batch.offsets, plan.shares[0].span, evidence.limit, lockstep.BLOCK_CELLS
+        options = self.first.process.end is not None, _pooling(self.first.emission, self.floors), tol
+        steps, chain, table, layout, spreads = run_ahead(given.chain, *symbols_and_normals, data, *options, history)
+        if not steps:
+            return [], given
+        if isinstance(source, SymbolSource):
+            return history[1 : steps + 1].tolist(), Draft(chain, SymbolSource(read_only(table)))
+        return history[1 : steps + 1].tolist(), Draft(chain, NormalSource(layout, source.is_full, layout), spreads)
 
     def _carefully(self, given: Model | Draft) -> Assessment[Model | Draft]:
-        return cast("Assessment[Model | Draft]", self.training.assess(self.model(given)))
+        return cast("Assessment[Model | Draft]", self.training.assess(self._model(given)))
 
     def _drafted(self, model: Model) -> Draft | None:
         chain, source = model.process.constant, fused(model.emission) if self.applies else None
         return Draft(chain.table, source) if chain and source else None
 
-    def model(self, given: Model | Draft) -> Model:
+    def _model(self, given: Model | Draft) -> Model:
         return given.model(self.first) if isinstance(given, Draft) else given

@@ -21,9 +21,10 @@ class Assessment(NamedTuple, Generic[Model]):
     """The objective again, with the digits that an outlier took from the float."""
 
 
-Skip = Callable[[Model, float, int, float], tuple[list[float], Model]]
-"""(model, the objective before it, steps, tol) -> the objectives of up to so many models from this one on, each of which
-gains more than `tol`; and the model after those.
+Skipped = tuple[list[float], Model]
+Skip = Callable[[Model, float, int, float], Skipped[Model]]
+"""From (model, the objective before it, steps, tol): the objectives of up to so many models from this one on, each of
+which gains more than `tol`; and the model after those.
 """
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Self
 
-from ownimpl.arrays import Floats
+from ownimpl.arrays import Floats, read_only
 from ownimpl.core import validation
 from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.priors import Rules
@@ -17,7 +17,7 @@ class Constant(Transitions):
     matrix: Floats
 
     def __init__(self, matrix: Floats) -> None:
-        matrix.setflags(False)
+        read_only(matrix)
         vars(self).update(matrix=matrix, size=len(matrix))
 
     def check(self, end: Floats | None) -> None:

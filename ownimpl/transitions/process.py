@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import Fields, Floats, Statistics
+from ownimpl.arrays import Fields, Floats, Statistics, read_only
 from ownimpl.core import validation
 from ownimpl.core.immutable import Immutable
 from ownimpl.core.priors import Rules
@@ -66,7 +66,7 @@ class Process(Immutable):
     def of_table(cls, table: Floats, has_end: bool) -> Self:
         """Of a valid `Chain.table`."""
         rows = table.view()
-        rows.setflags(False)
+        read_only(rows)
         process = cls(rows[0], Constant(rows[1:-1]), rows[-1] if has_end else None)
         vars(process.constant)["table"] = table
         return process

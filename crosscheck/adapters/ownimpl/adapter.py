@@ -233,7 +233,7 @@ def prepare(
     fields = {
         name: fields[name] for name in (*family.parameters, *family.settings) if name in fields and name != "symbols"
     }
-    transition = model.transition if hasattr(model.transition, "shape") else model.to_dict()["transition"]
+    transition: Any = model.transition if hasattr(model.transition, "shape") else model.to_dict()["transition"]
 
     def infer(hmm: ownimpl.HMM, method: str) -> Any:
         if is_one:

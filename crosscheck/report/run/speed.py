@@ -89,8 +89,9 @@ class Speed:
         if not (arithmetic and bandwidth):
             return ""
         return (
-            f"The limit is the time that the textbook's arithmetic would take at this machine's {arithmetic / 1e9:,.0f} "
-            f"billion multiply-adds a second or, if that is longer, the data and the answer at {bandwidth / 1e9:,.0f} GB a second."
+            "The limit is the time that the textbook's arithmetic would take at this machine's "
+            f"{arithmetic / 1e9:,.0f} billion multiply-adds a second or, if that is longer, "
+            f"the data and the answer at {bandwidth / 1e9:,.0f} GB a second."
         )
 
     @staticmethod

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import ctypes
 import inspect
 import re
 import time
@@ -32,7 +33,7 @@ class Stopwatch:
             sequences, inputs = (np.split(data[name], np.cumsum(data["lengths"])[:-1]) for name in ("steps", "inputs"))
         sequences, inputs = ([rows[: len(rows) // request["part"]] for rows in each] for each in (sequences, inputs))
         self._operation = request["timed"]
-        beside: dict[str, object] = {"inputs": inputs} if inputs[0].size else {}
+        beside: dict[str, Any] = {"inputs": inputs} if inputs[0].size else {}
         beside.update({"steps": FIT_STEPS} if self._operation == "fit" else {})
         prepare = getattr(adapter, "prepare", None)
         if not prepare or not set(beside) <= set(inspect.signature(prepare).parameters):
@@ -49,7 +50,8 @@ class Stopwatch:
 
     def warm_up(self) -> int | None:
         """The memory that one call adds, where Linux can tell."""
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, AttributeError, TypeError):
+            ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse the first one's memory
             Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
             before = _status("VmRSS")
             self._call()

@@ -29,9 +29,15 @@ class OwnData(NamedTuple):
 
     @property
     def workload(self) -> Workload:
-        sizes = {"states": self.states, "sequences": self.sequences, "steps": self.sequences * self.steps}
         return Workload(
-            id=self.name, name=self.name, operation="judging", family=CATEGORICAL.name, in_grid=False, **sizes
+            id=self.name,
+            name=self.name,
+            operation="judging",
+            family=CATEGORICAL.name,
+            states=self.states,
+            sequences=self.sequences,
+            steps=self.sequences * self.steps,
+            in_grid=False,
         )
 
 

@@ -1,5 +1,6 @@
 """Time the targets in turns, on one set of data."""
 
+import math
 import statistics
 import time
 from collections.abc import Sequence
@@ -11,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from crosscheck.execution.record import Timing
-from crosscheck.judging.expectation import Expectation
 from crosscheck.judging.verdicts import Judgement
 from crosscheck.spec.operations import Operation
 from crosscheck.spec.sequences import PackedSteps
@@ -52,14 +52,15 @@ class Race:
                 timing.note = objection
                 continue
             first = ask(connection, "first")
-            answer = replace(first, value=first.value["answer"]) if first.outcome == "returned" else first
-            if self.data.is_judged or first.outcome != "returned":
-                expected = expectation(connection.declaration.dtype) if self.data.is_judged else Expectation({}, dict)
-                if fault := _fault(expected.judge(answer)):
-                    timing.note = fault
-                    continue
-            else:
+            if first.outcome != "returned":
+                timing.note = f"{'unsupported' if first.outcome == 'unsupported' else 'error'}: {first.message}"
+                continue
+            answer = replace(first, value=first.value["answer"])
+            if not self.data.is_judged:
                 timing.note = "too large for the referee, so not judged"
+            elif fault := _fault(expectation(connection.declaration.dtype).judge(answer)):
+                timing.note = fault
+                continue
             timing.first_call = timing.seconds = first.value["seconds"]
             is_slow = first.value["seconds"] > (4.0 if self.is_patient else 0.25)
             if self.data.group == "first-fit":
@@ -68,8 +69,9 @@ class Race:
                 samples[connection], timing.peak_memory = [], ask(connection, "warm_up").value
             if connection.target.command:
                 timing.note = "timed from outside, with the pipe"
+        longest = math.inf if self.is_patient else 1.2 if self.data.group == "first-fit" else 0.15
         for _ in range(self.rounds):
-            for connection in list(samples):
+            for connection in [each for each, laps in samples.items() if not (laps and min(laps) > longest)]:
                 if (lap := ask(connection, "round")).outcome == "returned":
                     samples[connection].append(lap.value)
                 else:
@@ -77,7 +79,7 @@ class Race:
                     del samples[connection]
         for connection, laps in samples.items():
             timing = timings[connection]
-            timing.seconds, timing.rounds = statistics.median(laps), self.rounds
+            timing.seconds, timing.rounds = statistics.median(laps), len(laps)
             timing.fastest, timing.slowest = min(laps), max(laps)
         return list(timings.values())
 
@@ -86,10 +88,10 @@ class Race:
         rivals = [t.seconds for c, t in timings.items() if t.seconds and c.target.is_peer and not c.target.compiles]
         if self.is_patient or connection.target.compiles or not rivals:
             return ""
-        for part in (128, 16):
-            if min(self.data.lengths) >= 10 * part:
+        for part in (128, 8):
+            if min(self.data.lengths) >= 2 * part:
                 trial = self._ask(operation, connection, "first", part)
-                if trial.outcome == "returned" and trial.value["seconds"] > max(1.5 * max(rivals), SHORTEST_TRIAL):
+                if trial.outcome == "returned" and trial.value["seconds"] > max(*rivals, SHORTEST_TRIAL):
                     return f"outpaced: slower on 1/{part} of the steps than its rivals are on all of them"
         return ""
 

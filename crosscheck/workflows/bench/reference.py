@@ -15,7 +15,7 @@ from crosscheck.referee.rules import Estimate
 from crosscheck.spec.fixture import Fixture
 from crosscheck.spec.model import Model
 from crosscheck.spec.operations import Operation
-from crosscheck.spec.sequences import PackedSteps
+from crosscheck.spec.sequences import PackedSteps, Steps
 from crosscheck.spec.tables import Dtype, Json
 from crosscheck.targets.worker.stopwatch import FIT_STEPS
 from crosscheck.workflows.bench.workloads import DataSet
@@ -29,7 +29,7 @@ class Reference:
 
     @staticmethod
     def _case(data: DataSet, model: Model, count: int) -> Case:
-        sequences = [PackedSteps(sequence) for sequence in data.sequences[:count]]
+        sequences: list[Steps] = [PackedSteps(sequence) for sequence in data.sequences[:count]]
         return Case(Fixture(id=data.name, model=model, sequences=sequences, inputs=data.inputs), is_large=True)
 
     def expectation(self, operation: Operation, dtype: Dtype) -> Expectation:

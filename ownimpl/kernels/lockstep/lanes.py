@@ -3,18 +3,20 @@
 `get` and `put` count an array's entries in whole vectors.
 """
 
+# mypy: allow-untyped-calls
 import math
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 
 from ownimpl.kernels.simd import Instruction, Vector, address, fused, instruction, joined, repeated
 
 WIDTH = 8
-TILE = 8 if binding.get_host_cpu_features().get("avx512f") else 4
+TILE = 8 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 4
 """How many sums are formed side by side. It suits the number of registers, and changes no result."""
 SIDE = TILE // 2
 FEW = 4

@@ -174,6 +174,7 @@ def sum_paths(
             continue
         harvest.add_scores(tally, stretches, bundle, scores)
         has_failed = has_failed or harvest.has_failed(tally)
+        is_extended = is_extended and 2 * len(arcs.exponents) <= size * (size + 1)  # With few arcs it costs little.
         gap, at = max(gap, seams.widest_gap(stretches, bundle, sides, notes)), at + WIDTH
     return gap, scores, seams.outermost(notes)
 
