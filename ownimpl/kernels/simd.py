@@ -179,7 +179,7 @@ mantissa = _on_bits((ir.IRBuilder.and_, (1 << 52) - 1), (ir.IRBuilder.or_, 1023 
 """From 1 up to 2."""
 
 
-def _choice(comparison: str) -> Emitter:
+def choice(comparison: str) -> Emitter:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
@@ -193,8 +193,8 @@ def _reduction(combine: Emitter) -> Instruction:
     return instruction(types.float64, None)(emit)
 
 
-maximum, minimum = _elementwise(2)(_choice(">")), _elementwise(2)(_choice("<"))  # A NaN first operand gives the second.
-total, largest, smallest = _reduction(ir.IRBuilder.fadd), _reduction(_choice(">")), _reduction(_choice("<"))
+maximum, minimum = _elementwise(2)(choice(">")), _elementwise(2)(choice("<"))  # A NaN first operand gives the second.
+total, largest, smallest = _reduction(ir.IRBuilder.fadd), _reduction(choice(">")), _reduction(choice("<"))
 
 
 def _define_operator(symbol: Callable[..., object], emit: Emitter) -> None:

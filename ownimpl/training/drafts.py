@@ -123,10 +123,10 @@ class Drafts(Generic[Model]):
         steps, source = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * plan.work)), given.source
         if not steps:
             return [], given
-        history, symbols_and_normals = np.full(steps + 1, objective), source.of(evidence.rows())[:2]
+        history, (symbols, gaussians, _) = np.full(steps + 1, objective), source.of(evidence.rows())
         data = evidence.batch.offsets, plan.shares[0].span, evidence.limit, lockstep.BLOCK_CELLS
         options = self.first.process.end is not None, _pooling(self.first.emission, self.floors), tol
-        steps, chain, table, layout, spreads = run_ahead(given.chain, *symbols_and_normals, data, *options, history)
+        steps, chain, table, layout, spreads = run_ahead(given.chain, symbols, gaussians, data, *options, history)
         if not steps:
             return [], given
         if isinstance(source, SymbolSource):

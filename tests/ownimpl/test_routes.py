@@ -31,4 +31,5 @@ def routed(tmp_path_factory):
 @pytest.mark.parametrize("check", CHECKS)
 @pytest.mark.parametrize("route", ROUTES)
 def test_every_fixture_matches_the_referee(routed, route, check):
-    assert routed.against_the_referee(f"ownimpl-{route}", check) == {}
+    results = routed.of(f"ownimpl-{route}", check)
+    assert {result.fixture: result.message for result in results if result.verdict != "pass"} == {}

@@ -1,28 +1,50 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from crosscheck.checks import CHECKS
-from crosscheck.targets.protocol import Answer, Declaration
-from crosscheck.targets.worker.model import as_sequence
-from crosscheck.targets.worker.wire import encode
-from crosscheck.workflows.bench.reference import Reference
+from crosscheck.report.run.speed import Speed
+from crosscheck.spec.operations import Operation
+from crosscheck.workflows.bench.machine import Machine
 from crosscheck.workflows.bench.timing import run_benchmark
-from crosscheck.workflows.run import Suite
+from crosscheck.workflows.bench.workloads import usual_data_sets
 from tests.diagnosis.planted import SHIFTED, source_of
 
 pytestmark = pytest.mark.slow
 
+A_STEP_SHORT = """
+import ownimpl
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("check", ["log_likelihood", "viterbi", "posteriors", "em_step"])
-@pytest.mark.parametrize("name", ["categorical-13", "gaussian-diag-2", "gaussian-full-2", "left-to-right-long"])
-def test_the_benchmarks_reference_passes_the_referee(name, check):
-    (case,) = Suite.select(fixtures=[name]).cases
-    for question in CHECKS[check].ask(case, Declaration(protocol=1, operations={})):
-        reference = Reference(case.fixture.model, [])
-        sequences = [as_sequence(sequence, reference.model) for sequence in question.call.sequences]
-        value = getattr(reference, check)(sequences if check == "em_step" else sequences[0])
-        assert question.judge([Answer("returned", encode(value))], "float64").verdict == "pass"
+FAMILIES = ["categorical", "gaussian"]
+
+def log_likelihood(model, sequence):
+    return ownimpl.HMM.from_dict(model.to_dict()).log_likelihood(sequence)
+
+def viterbi(model, sequence):
+    return ownimpl.HMM.from_dict(model.to_dict()).viterbi(sequence).path
+
+def fit(model, sequences, steps):
+    return ownimpl.HMM.from_dict(model.to_dict()).fit(sequences, min(steps, MOST), None).model
+"""
+
+
+def test_a_whole_fit_is_judged_and_timed_in_a_new_process_too(tmp_path):
+    for name, most in {"whole": 30, "short": 3}.items():
+        (tmp_path / f"{name}.py").write_text(f"{A_STEP_SHORT}\nMOST = {most}")
+    names = [str(tmp_path / "whole.py"), str(tmp_path / "short.py"), "ownimpl", "hmmlearn-scaling"]
+    run = run_benchmark(names, ["fit-gaussian-2x1x300", "first-fit"], rounds=1)
+    assert {t.target for t in run.benchmark.timings if t.note.startswith("wrong")} == {"short"}
+    assert sum(t.seconds is not None for t in run.benchmark.timings) == 6
+    leads = Speed(run.benchmark, run.targets).leads
+    assert {lead.partition(",")[0] for lead in leads} == {"On whole fits", "On a new process's first fit"}
+
+
+def test_the_limit_is_the_longer_of_the_arithmetic_and_the_memory_traffic():
+    data = next(data for data in usual_data_sets() if data.name == "tiny")
+    machine = Machine("a processor", 1, arithmetic=1.0, bandwidth=1e9)
+    assert machine.limit(data, Operation.POSTERIORS) == 40 * (2 * 3 * 3 + 3)
+    assert machine._replace(arithmetic=1e9, bandwidth=1.0).limit(data, Operation.POSTERIORS) == 40 * 8 * (1 + 3)
+    assert machine.limit(replace(data, lengths=[40, 40]), Operation.LOG_LIKELIHOOD) == 80 * (3 * 3 + 3)
 
 
 def test_a_users_adapter_is_timed_and_a_wrong_answer_earns_no_time(tmp_path):

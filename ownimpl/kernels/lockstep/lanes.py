@@ -13,10 +13,10 @@ from numba import types
 from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 
-from ownimpl.kernels.simd import Instruction, Vector, address, fused, instruction, joined, repeated
+from ownimpl.kernels.simd import Emitter, Instruction, Vector, address, choice, fused, instruction, joined, repeated
 
 WIDTH = 8
-TILE = 8 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 4
+TILE = 8 if "+avx512f" in (vars(config)["CPU_FEATURES"] or get_host_cpu_features()) else 4
 """How many sums are formed side by side. It suits the number of registers, and changes no result."""
 SIDE = TILE // 2
 FEW = 4
@@ -80,6 +80,13 @@ def as_floats(builder: ir.IRBuilder, places: ir.Value) -> ir.Value:
     return joined(builder, [builder.sitofp(each, ir.DoubleType()) for each in _parts(builder, places)], _WIDE.llvm)
 
 
+@instruction(_PLACES, _WIDE)
+def as_places(builder: ir.IRBuilder, lanes: ir.Value) -> ir.Value:
+    wholes = builder.fptosi(lanes, ir.VectorType(ir.IntType(32), WIDTH))
+    each = (builder.extract_element(wholes, ir.IntType(32)(lane)) for lane in range(WIDTH))
+    return _tuple(builder, (builder.zext(whole, cgutils.intp_t) for whole in each))
+
+
 @instruction(_PLACES, None, types.intp)
 def places_at(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
     """Eight consecutive entries, whose bits are those of integers."""
@@ -118,11 +125,19 @@ def put_all(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, tile: ir.Value)
         builder.store(lanes, _address(builder, data, at, further), align=8)
 
 
-@instruction(_ROW, _ROW, _WIDE, None, types.intp)
-def add_multiples(builder: ir.IRBuilder, tile: ir.Value, lanes: ir.Value, data: ir.Value, at: ir.Value) -> ir.Value:
-    """tile[n] + lanes * the number at + n."""
-    factors = (repeated(builder, _entry(builder, data, at, at.type(n)), _WIDE.llvm) for n in range(TILE))
-    return _tuple(builder, (fused(builder, lanes, *pair) for pair in zip(factors, _parts(builder, tile), strict=True)))
+def _along_a_row(combine: Emitter) -> Instruction:
+    """(tile, lanes, array, at) -> the tile of combine(lanes, the number at + n, tile[n])."""
+
+    def emit(builder: ir.IRBuilder, tile: ir.Value, lanes: ir.Value, data: ir.Value, at: ir.Value) -> ir.Value:
+        numbers = (repeated(builder, _entry(builder, data, at, at.type(n)), _WIDE.llvm) for n in range(TILE))
+        pairs = zip(numbers, _parts(builder, tile), strict=True)
+        return _tuple(builder, (combine(builder, lanes, *pair) for pair in pairs))
+
+    return instruction(_ROW, _ROW, _WIDE, None, types.intp)(emit)
+
+
+add_multiples = _along_a_row(fused)
+best_of_sums = _along_a_row(lambda builder, a, b, old: choice(">")(builder, builder.fadd(a, b), old))
 
 
 @instruction(_SQUARE, _SQUARE, None, types.intp, types.intp)

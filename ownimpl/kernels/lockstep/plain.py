@@ -23,6 +23,8 @@ from ownimpl.kernels.lockstep.unrolling import unrolled
 from ownimpl.kernels.scaled import HEADROOM, SAFE
 from ownimpl.kernels.simd import item, minimum, multiply_add, total, where_greater
 
+_BAND = 16
+
 
 @unrolled
 def forward(size: int, is_few: bool, given: tuple[Strips, float, bool], block: Block, memory: Memory) -> None:
@@ -83,8 +85,10 @@ def backward(size: int, is_few: bool, given: tuple[Strips, Bundle], block: Block
 def count_moves(chain: Floats, since: int, block: Block, memory: Memory, counts: Floats) -> None:
     """Add the expected moves out of the block's steps to `counts`, which is laid out as `Chain.table` is."""
     cells, size, stride = memory.cells, memory.size, memory.stride
-    for first in range(0, size, SIDE):
-        for second in range(0, size, SIDE):
+    tiles = -(-size // SIDE)
+    for turn in range(-(-size // _BAND) * tiles):  # A band of columns stays in cache while the rows pass.
+        first, band = turn % tiles * SIDE, turn // tiles * _BAND
+        for second in range(band, min(band + _BAND, size), SIDE):
             weight = 0.0
             for i in range(first, min(first + SIDE, size)):
                 for j in range(second, min(second + SIDE, size)):

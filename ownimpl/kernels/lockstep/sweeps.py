@@ -199,7 +199,7 @@ def best_paths(
         has_end = has_end or chain[-1, j] != 0
     stretches, count = cut(offsets, span, span[3])
     memory, steps, notes, sides = _prepared(size, features, stretches, count, block_cells)
-    onward, scores = strips_of(chain, viterbi.STRIP, False, -np.inf), zeros(len(offsets) - 1)
+    onward, scores = strips_of(chain, TILE, False, -np.inf), zeros(len(offsets) - 1)
     at, has_failed, gap = 0, False, 0.0
     while at < count and (gap <= seams.TOLERANCE or has_failed):
         bundle, tally = bundled(stretches, at, count, scores[:0]), harvest.nothing_yet()
@@ -218,13 +218,13 @@ def best_paths(
             if has_end:
                 sources.weigh_ends(chain[-1], stretches, bundle, block, memory, True)
             sources.note_peaks(block, memory, limit, False, symbols is not None)
-            viterbi.forward(onward, limit, block, memory)
+            viterbi.forward((onward, limit), block, memory)
             if turn < blocks:
                 tally = harvest.tallied(tally, bundle, block, memory)
                 seams.note(seams.SCORES, stretches, bundle, block, memory, notes)
             if turn >= blocks - 1:
                 _recall_next_step(block, memory)
-                viterbi.trace_back(bundle, block, memory)
+                viterbi.trace_back((chain, bundle), block, memory)
                 _carry_first_step(memory)
                 seams.note(seams.STATES, stretches, bundle, block, memory, notes)
                 harvest.copy_out(memory.densities, 1, stretches, bundle, block, memory, span[0], path)

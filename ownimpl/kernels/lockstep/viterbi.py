@@ -1,72 +1,83 @@
-"""The best paths. `filtered` holds the scores, and `posteriors` the state from which each is best left for the next."""
+"""The best paths. `filtered` holds the scores. The way back finds the best move into each step's one state again."""
 
 import numpy as np
 
-from ownimpl.kernels.compiler import inlined, stage
-from ownimpl.kernels.lockstep.lanes import everywhere, get, put
-from ownimpl.kernels.lockstep.memory import FACTOR, NOTES, PEAK, TWOS, Block, Memory
+from ownimpl.arrays import Floats
+from ownimpl.kernels.compiler import inlined
+from ownimpl.kernels.lockstep.lanes import (
+    TILE,
+    Row,
+    as_places,
+    best_of_sums,
+    everywhere,
+    gather,
+    get,
+    local_row,
+    put,
+    put_all,
+    row_in,
+    row_of,
+)
+from ownimpl.kernels.lockstep.memory import FACTOR, NOTES, PEAK, TWOS, Block, Memory, copy_row
 from ownimpl.kernels.lockstep.stretches import Bundle
 from ownimpl.kernels.lockstep.strips import Strips
-from ownimpl.kernels.simd import Lanes, item, maximum, where_greater
-
-STRIP = 4
-
-
-@inlined
-def _better(score: Lanes, source: Lanes, leader: tuple[Lanes, Lanes]) -> tuple[Lanes, Lanes]:
-    return maximum(score, leader[0]), where_greater(score, leader[0], source, leader[1])
+from ownimpl.kernels.lockstep.unrolling import unrolled
+from ownimpl.kernels.simd import item, maximum, where_greater
 
 
 @inlined
-def _keep(leader: tuple[Lanes, Lanes], j: int, at: int, memory: Memory) -> None:
-    put(memory.cells, memory.state + j, leader[0])
-    put(memory.cells, memory.posteriors + at + j, leader[1])
+def _advance(size: int, is_few: bool, strips: Strips, scores: Row, out: Row) -> None:
+    """`strips.multiply`, with the maximum for the sum."""
+    if is_few:
+        for j in range(size):
+            best = get(scores, 0) + item(strips.entries, j)
+            for i in range(1, size):
+                best = maximum(get(scores, i) + item(strips.entries, i * TILE + j), best)
+            put(out, j, best)
+        return
+    for strip in range(len(strips.bounds) - 1):
+        bests = row_of(everywhere(-np.inf))
+        for k in range(item(strips.bounds, strip), item(strips.bounds, strip + 1)):
+            bests = best_of_sums(bests, get(scores, item(strips.sources, k)), strips.entries, k * TILE)
+        put_all(out, strip * TILE, bests)
 
 
-@stage
-def forward(onward: Strips, limit: float, block: Block, memory: Memory) -> None:
+@unrolled
+def forward(size: int, is_few: bool, given: tuple[Strips, float], block: Block, memory: Memory) -> None:
     """A step fails if the best score falls by more than `limit`: a state whose score was rounded may then lead."""
-    cells, entries = memory.cells, onward.entries
+    (onward, limit), cells, state = given, memory.cells, row_in(memory.cells, memory.state)
+    moved, few_scores = local_row(0) if is_few else state, local_row(0)
+    copy_row(state, moved, size * is_few)
     for s in range(block.steps):
         at, notes = s * memory.stride, memory.notes + s * NOTES
-        peak, top = get(cells, notes + PEAK), everywhere(-np.inf)
-        for j in range(memory.size):
-            score = get(cells, memory.state + j) + (get(cells, memory.densities + at + j) - peak)
-            put(cells, memory.filtered + at + j, score)
-            top = maximum(score, top)
-        for j in range(memory.filtered + at, memory.filtered + at + memory.size):
-            put(cells, j, get(cells, j) - top)
-        for strip in range(len(onward.bounds) - 1):
-            a = b = c = d = everywhere(-np.inf), everywhere(0.0)
-            for k in range(item(onward.bounds, strip), item(onward.bounds, strip + 1)):
-                i = item(onward.sources, k)
-                score, source = get(cells, memory.filtered + at + i), everywhere(i)
-                a = _better(score + item(entries, k * STRIP), source, a)
-                b = _better(score + item(entries, k * STRIP + 1), source, b)
-                c = _better(score + item(entries, k * STRIP + 2), source, c)
-                d = _better(score + item(entries, k * STRIP + 3), source, d)
-            _keep(a, strip * STRIP, at, memory)
-            _keep(b, strip * STRIP + 1, at, memory)
-            _keep(c, strip * STRIP + 2, at, memory)
-            _keep(d, strip * STRIP + 3, at, memory)
+        filtered, peak, top = row_in(cells, memory.filtered + at), get(cells, notes + PEAK), everywhere(-np.inf)
+        scores = few_scores if is_few else filtered
+        for j in range(size):
+            put(scores, j, get(moved, j) + (get(cells, memory.densities + at + j) - peak))
+            top = maximum(get(scores, j), top)
+        for j in range(size):
+            put(scores, j, get(scores, j) - top)
+        copy_row(scores, filtered, size * is_few)
+        _advance(size, is_few, onward, scores, moved)
         put(cells, notes + PEAK, where_greater(top, -limit, peak + top, np.nan))
         put(cells, notes + FACTOR, everywhere(1.0))
         put(cells, notes + TWOS, everywhere(0.0))
+    copy_row(moved, state, size * is_few)
 
 
-@stage
-def trace_back(bundle: Bundle, block: Block, memory: Memory) -> None:
-    """Each step's state goes first in its row of `densities`."""
-    cells = memory.cells
-    later = get(cells, memory.densities + block.steps * memory.stride)
+@unrolled
+def trace_back(size: int, is_few: bool, given: tuple[Floats, Bundle], block: Block, memory: Memory) -> None:
+    """Each step's state goes first in its row of `densities`. Of equals, the lowest wins."""
+    (chain, bundle), cells = given, memory.cells
+    state = get(cells, memory.densities + block.steps * memory.stride)
     for s in range(block.steps - 1, max(bundle.since - block.base, 0) - 1, -1):
-        at, state = s * memory.stride, everywhere(0.0)
-        for j in range(memory.size):
-            state = where_greater(j, later, state, get(cells, memory.posteriors + at + j))
-        if block.base + s + 1 >= bundle.shortest:
-            leader = everywhere(-np.inf), everywhere(0.0)
-            for j in range(memory.size):
-                leader = _better(get(cells, memory.filtered + at + j), everywhere(j), leader)
-            state = where_greater(bundle.end, block.base + s + 1, state, leader[1])
+        at, following = s * memory.stride, block.base + s + 1
+        later = where_greater(bundle.end, following, state, 0.0)
+        best, state, columns = everywhere(-np.inf), everywhere(0.0), as_places(later)
+        for i in range(size):
+            move = everywhere(item(chain, (1 + i) * size)) if is_few else gather(chain, (1 + i) * size, columns)
+            for j in range(1, size * is_few):
+                move = where_greater(j, later, move, item(chain, (1 + i) * size + j))
+            score = get(cells, memory.filtered + at + i) + where_greater(bundle.end, following, move, 0.0)
+            best, state = maximum(score, best), where_greater(score, best, i, state)
         put(cells, memory.densities + at, state)
-        later = state
