@@ -6,19 +6,20 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ownimpl.arrays import Bools, Floats, Ints, Logs, Setting, Values, read_only
 from ownimpl.core import validation
-from ownimpl.core.arrays import Bools, Floats, Ints, Logs, Setting, Values
 from ownimpl.core.batch import Batch
 from ownimpl.core.decimals import floats
 from ownimpl.core.immutable import lazy
 from ownimpl.core.labels import Names
 from ownimpl.core.parameters import Domain
 from ownimpl.core.priors import Rules
-from ownimpl.core.probability import draw, log, normalised, slope
+from ownimpl.core.probability import draw, log_table, normalised, slope
 from ownimpl.emissions.base import Family
 from ownimpl.emissions.densities import Densities
 from ownimpl.kernels.emissions import copy_within, count_symbols
 from ownimpl.kernels.simd import padded
+from ownimpl.kernels.tables import are_indices
 
 MISSING = -1
 
@@ -31,12 +32,26 @@ class Categorical(Family):
     parameters: ClassVar = {"probs": Domain.SIMPLEX}
     settings = optional = ("symbols",)
     options = ("priors.probs",)
-    alphabet: Names
+    probs: Floats
+    symbols: tuple[str, ...] | None
 
     def __init__(self, probs: ArrayLike, symbols: Iterable[str] | None = None) -> None:
-        self.probs = validation.distributions("emission.probs", probs, ("states", "symbols"))
-        self.symbols = validation.labels("symbols", symbols, self.probs.shape[1])
-        self.alphabet = Names("symbol", self.probs.shape[1], self.symbols)
+        table = validation.distributions("emission.probs", probs, ("states", "symbols"))
+        vars(self).update(probs=table, symbols=validation.labels("symbols", symbols, table.shape[1]))
+
+    def holding_probs(self, probs: Floats) -> Self:
+        """With others that are known to be valid."""
+        emission = object.__new__(type(self))
+        vars(emission).update(probs=probs, symbols=self.symbols)
+        return emission
+
+    @lazy
+    def alphabet(self) -> Names:
+        return Names("symbol", self.probs.shape[1], self.symbols)
+
+    @property
+    def size(self) -> int:
+        return len(self.probs)
 
     @classmethod
     def blank(cls, size: int, batch: Batch, **settings: Setting) -> Self:
@@ -57,7 +72,7 @@ class Categorical(Family):
 
     @lazy
     def log_probs(self) -> Floats:
-        return log(self.probs)
+        return log_table(self.probs)
 
     @lazy
     def _by_symbol(self) -> Floats:
@@ -72,8 +87,7 @@ class Categorical(Family):
         copy = np.empty_like(values)
         if not copy_within(values, MISSING, self.alphabet.count, copy):
             raise ValueError(f"the sequence was changed during the call, and {self.alphabet.rule}.")
-        copy.flags.writeable = False
-        return copy
+        return read_only(copy)
 
     def observed(self, values: Values) -> Bools:
         return np.asarray(values != MISSING)
@@ -120,6 +134,8 @@ def read_symbols(batch: Batch, alphabet: Names) -> Values:
             "Several sequences go in a Batch."
         )
     values = batch.values.reshape(-1)
+    if values.dtype == np.int64 and values.flags.c_contiguous and are_indices(values, alphabet.count):
+        return values
     if values.dtype == object:
         found = [MISSING if value != value else alphabet.find(value) for value in values]
         if None in found:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Self
 
+from ownimpl.arrays import Floats, read_only
 from ownimpl.core import validation
-from ownimpl.core.arrays import Floats
 from ownimpl.core.parameters import Domain, Parameter
 from ownimpl.core.priors import Rules
 from ownimpl.core.probability import normalised, slope
@@ -14,9 +14,11 @@ from ownimpl.transitions.chain import Chain
 
 
 class Constant(Transitions):
+    matrix: Floats
+
     def __init__(self, matrix: Floats) -> None:
-        matrix.flags.writeable = False
-        self.matrix, self.size = matrix, len(matrix)
+        read_only(matrix)
+        vars(self).update(matrix=matrix, size=len(matrix))
 
     def check(self, end: Floats | None) -> None:
         validation.require_unit_sums("transition" if end is None else "transition plus end", exits(self.matrix, end))

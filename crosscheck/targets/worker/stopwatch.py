@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import ctypes
 import inspect
 import re
 import time
@@ -14,25 +15,30 @@ from typing import Any
 import numpy as np
 
 from .model import AdapterModel, Inputs, Prepared
-from .wire import encode
+from .wire import Message, encode
 
-SHORTEST_ROUND = 0.05
+SHORTEST_ROUND = 0.03
+FIT_STEPS = 30
 
 
 class Stopwatch:
-    """An adapter's optional `prepare(operation, model, sequences)` gives (call, read), so that set-up is not timed.
+    """An adapter's optional `prepare(operation, model, sequences)` gives (call, read). Only `call` is timed.
 
-    `read` turns the call's result into a log-likelihood, a path or a table for each sequence, or the new model.
+    `read` turns the call's result into a log-likelihood, a path or a table for each sequence, or the new model. One
+    that takes `steps` is also asked for "fit", which ends by decoding, and gives the model and the paths.
     """
 
-    def __init__(self, adapter: object, operation: str, model: AdapterModel, data_file: str) -> None:
-        with np.load(data_file) as data:
+    def __init__(self, adapter: object, model: AdapterModel, request: Message) -> None:
+        with np.load(request["data"]) as data:
             sequences, inputs = (np.split(data[name], np.cumsum(data["lengths"])[:-1]) for name in ("steps", "inputs"))
-        self._operation, beside = operation, {"inputs": inputs} if inputs[0].size else {}
-        prepare = getattr(adapter, "prepare", None) or partial(_plain, adapter)
-        if beside and "inputs" not in inspect.signature(prepare).parameters:
+        sequences, inputs = ([rows[: len(rows) // request["part"]] for rows in each] for each in (sequences, inputs))
+        self._operation = request["timed"]
+        beside: dict[str, Any] = {"inputs": inputs} if inputs[0].size else {}
+        beside.update({"steps": FIT_STEPS} if self._operation == "fit" else {})
+        prepare = getattr(adapter, "prepare", None)
+        if not prepare or not set(beside) <= set(inspect.signature(prepare).parameters):
             prepare = partial(_plain, adapter)
-        prepared: Prepared = prepare(operation, model, sequences, **beside)
+        prepared: Prepared = prepare(self._operation, model, sequences, **beside)
         self._call, self._read = prepared
 
     def first(self) -> dict[str, object]:
@@ -44,7 +50,8 @@ class Stopwatch:
 
     def warm_up(self) -> int | None:
         """The memory that one call adds, where Linux can tell."""
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, AttributeError, TypeError):
+            ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse the first one's memory
             Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
             before = _status("VmRSS")
             self._call()
@@ -65,15 +72,29 @@ def summarised(operation: str, answer: Any) -> object:
     """The total log-likelihood, the model, or the first and last sequences' answers."""
     if operation == "log_likelihood":
         return encode(np.sum(np.asarray(answer, dtype=float)))
+    if operation == "fit":
+        return encode([answer[0], answer[1][0]])
     return encode(answer if operation == "em_step" else [answer[0], answer[-1]])
 
 
 def _plain(
-    adapter: object, operation: str, model: AdapterModel, sequences: list[np.ndarray], inputs: Inputs = None
+    adapter: object,
+    operation: str,
+    model: AdapterModel,
+    sequences: list[np.ndarray],
+    inputs: Inputs = None,
+    steps: int = 1,
 ) -> Prepared:
     function = getattr(adapter, operation, None)
     if function is None:
         raise NotImplementedError(f"no {operation}()")
+    if operation == "fit":
+
+        def fit_and_decode() -> object:
+            fitted = function(copy.deepcopy(model), sequences, steps)
+            return fitted, _plain(adapter, "viterbi", fitted, sequences)[0]()
+
+        return fit_and_decode, lambda result: result
     if operation == "em_step":
         step = partial(function, inputs=inputs) if inputs else function
         return lambda: step(copy.deepcopy(model), sequences), lambda result: result
