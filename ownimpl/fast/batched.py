@@ -89,7 +89,7 @@ def expected_counts(
     """The E-step: the weighted counts, and each sequence's log-likelihood."""
     plan, source = planned(process, evidence, COUNTING)
     scores, found = lockstep.count(plan, source, evidence, None if weights is None else weights.copy(), emission)
-    total = [Counts(found.chain[0], found.chain[None, 1:-1], found.chain[-1], found.emission)] if found else []
+    total = [found.counts] if found else []
 
     def count(group: Group) -> Counts:
         first = group.first

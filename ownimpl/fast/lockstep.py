@@ -12,6 +12,7 @@ from ownimpl.fast.sources import Fused, Source, TableSource, arguments
 from ownimpl.kernels.lockstep import sweeps
 from ownimpl.kernels.lockstep.seams import TOLERANCE
 from ownimpl.kernels.lockstep.sweeps import Swept
+from ownimpl.transitions.process import Counts
 
 BLOCK_CELLS = 1 << 17
 """A stretch with more states times steps is taken in blocks, from checkpoints."""
@@ -26,6 +27,10 @@ class Sums(NamedTuple):
     chain: Floats
     """Counts, laid out as `Chain.table` is."""
     emission: Statistics
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(self.chain[0], self.chain[None, 1:-1], self.chain[-1], self.emission)
 
 
 def likelihoods(plan: Plan, source: Source, evidence: Evidence) -> Floats:
@@ -76,6 +81,17 @@ def _added(total: Sums, new: Sums) -> Sums:
     return Sums(*map(operator.iadd, total, new))
 
 
+def with_statistics(
+    found: Sums, plan: Plan, chain: Floats, source: Fused, evidence: Evidence, weights: Floats | None
+) -> Sums:
+    """`sums`, in the form that the emission's own M-step takes."""
+
+    def again(other: Fused) -> Statistics:
+        return cast(Sums, sums(plan, chain, other, evidence, weights)[1]).emission
+
+    return Sums(found.chain, source.statistics(found.emission, again))
+
+
 def count(
     plan: Plan, source: Source, evidence: Evidence, weights: Floats | None, emission: bool
 ) -> tuple[Floats, Sums | None]:
@@ -85,11 +101,7 @@ def count(
     chain = plan.chain.table
     if emission and not isinstance(source, TableSource):
         scores, found = sums(plan, chain, source, evidence, weights)
-
-        def again(other: Fused) -> Statistics:
-            return cast(Sums, sums(plan, chain, other, evidence, weights)[1]).emission
-
-        return scores, found and Sums(found.chain, source.statistics(found.emission, again))
+        return scores, found and with_statistics(found, plan, chain, source, evidence, weights)
 
     def work(share: Share) -> tuple[Swept, Sums]:
         first, counts = share.first, np.zeros(chain.shape)

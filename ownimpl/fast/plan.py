@@ -14,7 +14,7 @@ from ownimpl.arrays import Bools, Floats, Ints
 from ownimpl.core.threads import run_in_order
 from ownimpl.emissions import evidence
 from ownimpl.kernels.lockstep import seams
-from ownimpl.kernels.lockstep.lanes import WIDTH
+from ownimpl.kernels.lockstep.lanes import FEW, WIDTH
 from ownimpl.kernels.lockstep.seams import TOLERANCE
 from ownimpl.kernels.lockstep.sweeps import Swept
 from ownimpl.transitions.chain import Chain
@@ -78,6 +78,10 @@ class Plan:
             self.margin = FIRST_MARGIN // 2 if offsets.item(-1) * self.work < SMALL_WORK else FIRST_MARGIN
             self.shares = self._shared(0, len(offsets) - 1)
 
+    @property
+    def has_retreated(self) -> bool:
+        return self.left is not None or self.margin > 3 * FIRST_MARGIN
+
     def sweep(
         self, work: Callable[[Share], tuple[Swept, Sums]], add: Callable[[Sums, Sums], Sums] | None = None
     ) -> tuple[Floats, Sums | None]:
@@ -119,7 +123,7 @@ class Plan:
             self.left = failed if self.left is None else self.left | failed
         else:
             # A gap shrinks by about the same factor with each step of the margin.
-            growth = math.log(TOLERANCE) / math.log(min(gap, 1e-4))
+            growth = 12 if gap > 0.5 else math.log(TOLERANCE) / math.log(min(gap, 1e-4))
             self.margin = int(self.margin * growth * 1.25) + 1
         kept = np.ones(len(failed), dtype=np.bool_) if self.left is None else ~self.left
         self.shares = [share for first, stop in runs(kept) for share in self._shared(first, stop)]
@@ -129,6 +133,8 @@ class Plan:
         offsets, size = self.offsets[first : stop + 1], self.chain.size
         low, high = offsets.item(0), offsets.item(-1)
         rows = high - low
+        if self.left is not None and rows * self.work < THREADED_WORK / 4:
+            return self._leave(first, stop)  # So few rows cost less in their neighbours' call than in their own.
         if is_small(rows, size):
             return [Share(slice(first, stop), offsets, low, high, low, high, rows, rows)]
         is_threaded = rows * self.work * self.job > THREADED_WORK and rows > self.parameters / 8
@@ -163,9 +169,10 @@ class Plan:
         size = self.chain.size
         if steps * size > _LARGE_CELLS and (self.job > SCORING or not self.parameters):
             return self.parameters > 0  # Only the one with checkpoints, or the one without a table, has the memory.
-        lead = 2 if self.job == DECODING else 4  # of a full bundle over the kernels that take a row at a time
-        is_cheap = rows * self.work <= SMALL_WORK or (size <= 4 and self.parameters > 0)
-        return is_cheap or waste < lead or self.chain.is_left_to_right
+        # How many times as fast a full bundle is. A left-to-right chain would go on from there to log space.
+        lead = 2 if self.job == DECODING else 4 if not self.chain.is_left_to_right else 9 if self.job == SCORING else 7
+        has_drafts = size <= FEW and self.parameters > 0 and self.job == COUNTING  # which spare a fit far more Python
+        return waste < lead or rows * self.work <= SMALL_WORK * (8 if has_drafts else 1)
 
     def _leave(self, first: int, stop: int) -> list[Share]:
         if self.left is None:

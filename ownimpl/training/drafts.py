@@ -24,7 +24,7 @@ from ownimpl.inference import ModelLike
 from ownimpl.kernels import normals
 from ownimpl.kernels.lockstep.fitting import run_ahead
 from ownimpl.kernels.tables import normalise_chain, normalise_rows
-from ownimpl.training.baum_welch import BaumWelch, Model
+from ownimpl.training.baum_welch import BaumWelch, Model, maximise
 from ownimpl.training.loop import Assessment, Skipped, iterate
 from ownimpl.transitions.process import Process
 
@@ -40,15 +40,18 @@ class Draft:
     """A Gaussian's after a step, as `normals.laid_out` takes them."""
 
     def maximised(self, like: ModelLike, counts: Floats, sums: Floats, floors: Floats = _NO_FLOORS) -> "Draft | None":
-        """The M-step, which uses up the counts and the sums."""
-        source = self.source
-        normalise_chain(counts, self.chain, like.process.end is not None)
+        """The M-step, which uses up the counts and the sums unless it declines."""
+        source, spreads = self.source, None
         if isinstance(source, SymbolSource):
             normalise_rows(sums, source.table)
-            read_only(sums)
-            return Draft(counts, SymbolSource(sums))
-        layout, spreads = normals.maximised(sums, source.layout, _pooling(like.emission, floors))
-        return Draft(counts, NormalSource(layout, source.is_full, layout), spreads) if len(layout) else None
+            source = SymbolSource(read_only(sums))
+        else:
+            layout, spreads = normals.maximised(sums, source.layout, _pooling(like.emission, floors))
+            if not len(layout):
+                return None
+            source = NormalSource(layout, source.is_full, layout)
+        normalise_chain(counts, self.chain, like.process.end is not None)
+        return Draft(counts, source, spreads)
 
     def model(self, like: Model) -> Model:
         process = Process.of_table(self.chain, like.process.end is not None)
@@ -82,7 +85,7 @@ class Drafts(Generic[Model]):
     def __init__(self, model: Model, training: BaumWelch) -> None:
         self.first, self.training, rules = model, training, training.rules
         self.plan, source = planned(model.process, training.evidence, COUNTING)
-        self.failures = self.patience = 0
+        self.steps, self.review = 0, 3
         self.applies = not (isinstance(source, TableSource) or rules.frozen or rules.has_priors)
         self.weights, self.floors = training.weights.copy() if training.is_weighted else None, _NO_FLOORS
         if isinstance(source, NormalSource) and rules.variance_floor is not None:
@@ -98,21 +101,27 @@ class Drafts(Generic[Model]):
         return Fit(self._model(fitted.model), fitted.history, fitted.converged)
 
     def _assess(self, given: Model | Draft) -> Assessment[Model | Draft]:
-        self.patience -= 1
-        draft = given if isinstance(given, Draft) else self._drafted(given)
-        if draft is None or self.plan.left is not None or self.patience > 0:
+        evidence, self.steps = self.training.evidence, self.steps + 1
+        if self.steps > self.review:
+            # A fit comes to forget sooner, and to explain its outliers. So plan afresh, but less and less often.
+            self.review = 3 * self.steps
+            if self.plan.has_retreated:
+                self.plan = planned(self.first.process, evidence, COUNTING)[0]
+        draft, plan = given if isinstance(given, Draft) else self._drafted(given), self.plan
+        if draft is None or plan.left is not None:
             return self._carefully(given)
-        scores, sums = lockstep.sums(self.plan, draft.chain, draft.source, self.training.evidence, self.weights)
-        if sums is None or self.plan.left is not None:
-            # An outlier may stay one, or the fit may come to explain it. So try again, but less and less often.
-            self.plan = planned(self.first.process, self.training.evidence, COUNTING)[0]
-            self.failures += 1
-            self.patience = 2**self.failures
+        scores, sums = lockstep.sums(plan, draft.chain, draft.source, evidence, self.weights)
+        if sums is None or plan.left is not None:
             return self._carefully(given)
-        following = draft.maximised(self.first, *sums, self.floors)
+
+        def maximise_carefully() -> Model:
+            model = self._model(given)
+            counts = lockstep.with_statistics(sums, plan, draft.chain, draft.source, evidence, self.weights).counts
+            return maximise(model, evidence.under(model.emission), counts, self.training.rules)
+
         return Assessment(
             exact_sum((scores if self.weights is None else scores * self.weights).tolist()),
-            lambda: following or self._carefully(given).advance(),
+            lambda: draft.maximised(self.first, *sums, self.floors) or maximise_carefully(),
             lambda: self.training.exact(self._model(given), scores),
         )
 
@@ -121,12 +130,13 @@ class Drafts(Generic[Model]):
         if not isinstance(given, Draft) or len(plan.shares) != 1 or plan.left is not None or self.weights is not None:
             return [], given
         steps, source = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * plan.work)), given.source
-        if not steps:
+        if not (steps := min(steps, self.review - self.steps) if plan.has_retreated else steps):
             return [], given
         history, (symbols, gaussians, _) = np.full(steps + 1, objective), source.of(evidence.rows())
         data = evidence.batch.offsets, plan.shares[0].span, evidence.limit, lockstep.BLOCK_CELLS
         options = self.first.process.end is not None, _pooling(self.first.emission, self.floors), tol
         steps, chain, table, layout, spreads = run_ahead(given.chain, symbols, gaussians, data, *options, history)
+        self.steps += steps
         if not steps:
             return [], given
         if isinstance(source, SymbolSource):

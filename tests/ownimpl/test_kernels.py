@@ -157,7 +157,7 @@ def test_calls_from_several_threads_and_from_a_forked_process():
 
 @pytest.mark.parametrize("family", ["categorical", "gaussian-diag"])
 def test_the_memory_of_a_likelihood_does_not_grow_with_the_sequence(family, monkeypatch):
-    monkeypatch.setattr(plan, "SPAN_WORK", 5_000_000)
+    monkeypatch.setattr(plan, "SPAN_WORK", 3 * 43 * 50_000)  # Shares of 50,000 steps.
     monkeypatch.setenv("OWNIMPL_THREADS", "1")
     model = random_model(family)
     observations = model.sample(100_000, seed=0).observations

@@ -27,17 +27,21 @@ Swept = tuple[float, Floats, Floats]
 Smoothing = tuple[Floats, Floats, Floats, Floats]
 """(weights, posteriors, counts, statistics), each empty if it is not wanted. Counts are laid out as the chain is."""
 
-_CACHED_CELLS = 1 << 8
+_CACHED_CELLS = 1 << 9
 
 
 @builder
 def _prepared(
     size: int, features: int, stretches: Ints, count: int, block_cells: int
 ) -> tuple[Memory, int, Floats, Ints]:
+    """The memory, the steps of a block, and the seams. With a negative `block_cells`, there is no way back."""
     longest = 0
     for index in range(count):
         longest = max(longest, field(stretches, END, index) - field(stretches, BEGIN, index))
-    steps = min(longest, max(abs(block_cells) // (size + features), 16))
+    steps = max(abs(block_cells) // (size + features + 4), 16)
+    if longest > steps and block_cells > 0:  # The blocks are run twice in any case, so they may as well be small.
+        steps = min(steps, max(int(math.sqrt(longest)), 16))
+    steps = min(steps, longest)
     sides = np.empty(count + 1, np.int64)
     for seam in range(count + 1):
         sides[seam] = 0
