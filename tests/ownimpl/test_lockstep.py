@@ -111,8 +111,7 @@ def test_margins_widen_until_the_chain_has_forgotten():
 def test_a_chain_that_never_forgets_is_left_in_one_piece():
     model = HMM([0.5, 0.5], [[0, 1], [1, 0]], Categorical([[0.5, 0.5], [0.501, 0.499]]))
     sequence = np.random.default_rng(0).integers(2, size=20_000)
-    (share,) = plan_after_smoothing(model, sequence).shares
-    assert share.longest == len(sequence)
+    assert plan_after_smoothing(model, sequence).left.tolist() == [True]
     assert_matches_log_space(model, [sequence])
 
 
