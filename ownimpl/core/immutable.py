@@ -16,6 +16,11 @@ class Immutable:
             raise AttributeError(f"{type(self).__name__} is immutable: build a new one to change {name}.")
         super().__setattr__(name, value)
 
+    def __getstate__(self) -> dict[str, object]:
+        return {
+            name: kept for name, kept in vars(self).items() if not isinstance(getattr(type(self), name, None), lazy)
+        }
+
     def __setstate__(self, state: dict[str, object]) -> None:
         # Pickling and deep copying forget that an array was read-only.
         for name, value in state.items():

@@ -19,7 +19,7 @@ from ownimpl.emissions.cholesky import cholesky, exact_factors
 from ownimpl.emissions.densities import Densities
 from ownimpl.emissions.moments import Moments
 from ownimpl.kernels.emissions import normal_log_densities
-from ownimpl.kernels.normals import laid_out
+from ownimpl.kernels.normals import CENTRE, FACTORS, lay_out
 from ownimpl.kernels.panels import pad
 from ownimpl.kernels.simd import LANES
 
@@ -81,8 +81,12 @@ class Normals(Immutable):
         return pad(self.centres.T, 0.0), slopes, pad(1 / scales.T, 0.0), volumes, lower
 
     @lazy
-    def lockstep_layout(self) -> Floats:
-        return laid_out(self.centres.copy(), self.spreads.reshape(*self.centres.shape, -1).copy())
+    def lockstep_layout(self) -> Floats | None:
+        """None if the factors need more care."""
+        spreads = self.spreads.reshape(*self.centres.shape, -1).copy()
+        layout = np.empty((*self.centres.shape, FACTORS + spreads.shape[2] - 1))
+        layout[..., CENTRE] = self.centres
+        return layout if lay_out(spreads, layout) else None
 
     def densities(self, values: Floats) -> Densities:
         """(T, C). The density of a partly missing row is the marginal of its observed features."""

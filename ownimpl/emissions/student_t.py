@@ -115,7 +115,8 @@ def _objective(x: Floats, weights: Floats, location: float, scale: float, tail: 
     """In the location over the scale, the log of the scale, and `tail`, which is 1 / dofs."""
     from scipy.special import digamma, zeta
 
-    (value, gradient, hessian), mass, dofs = student_t.sums(x, weights, location, scale, tail), weights.sum(), 1 / tail
+    gradient, hessian, mass, dofs = np.zeros(3), np.zeros((3, 3)), weights.sum(), 1 / tail
+    value = student_t.sums(x, weights, location, scale, tail, gradient, hessian)
     if dofs > 50:
         first, second = -1 / 4 + tail**2 / 8 - tail**4 / 4 + 17 / 16 * tail**6, tail / 4 - tail**3
     else:

@@ -23,7 +23,7 @@ from ownimpl.transitions.process import Counts, Process
 def planned(process: Process, evidence: Evidence, job: int, in_logs: bool = False) -> tuple[Plan, Source]:
     source = source_of(evidence, in_logs)
     threaded = evidence.emission.thread_safe
-    return Plan(process.constant, evidence.batch.offsets, source.parameters, job, threaded), source
+    return Plan(process.constant, evidence.batch.offsets, source.parameters, source.features, job, threaded), source
 
 
 def _groups_left(plan: Plan, evidence: Evidence) -> list[Group]:

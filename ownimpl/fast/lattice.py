@@ -68,7 +68,8 @@ class Recursion:
     def moved(self, arcs: Arcs, rows: slice) -> Logs:
         """The log of what arrives along these arcs, less the sum of `peaks` so far: Decimals after an outlier."""
         logs, wholes = self._at(rows)
-        moved, leaders = log_space.predict(*arcs, logs, wholes)
+        moved = np.empty((len(logs), len(arcs.first) - 1))
+        log_space.predict(*arcs, logs, wholes, moved, leaders := np.empty(moved.shape, dtype=np.int64))
         if wholes is None:
             return moved
         with precision():

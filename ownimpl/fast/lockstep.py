@@ -1,17 +1,17 @@
 """The shares of a plan through the lockstep kernels. Each function returns the scores of the sequences it covers."""
 
 import operator
+from collections.abc import Callable
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from ownimpl.arrays import Floats, Ints, Statistics
 from ownimpl.emissions.evidence import Evidence
-from ownimpl.fast.plan import Plan, Share
-from ownimpl.fast.sources import Fused, Source, TableSource, arguments
+from ownimpl.fast.plan import Plan, Share, Swept
+from ownimpl.fast.sources import Arguments, Fused, Source, TableSource, arguments
 from ownimpl.kernels.lockstep import sweeps
-from ownimpl.kernels.lockstep.seams import TOLERANCE
-from ownimpl.kernels.lockstep.sweeps import Swept
+from ownimpl.kernels.lockstep.seams import FACTS, TOLERANCE
 from ownimpl.transitions.process import Counts
 
 BLOCK_CELLS = 1 << 17
@@ -33,18 +33,26 @@ class Sums(NamedTuple):
         return Counts(self.chain[0], self.chain[None, 1:-1], self.chain[-1], self.emission)
 
 
+def _swept(
+    kernel: Callable[..., float], chain: Floats, data: Arguments, share: Share, limit: float, answers: object
+) -> Swept:
+    scores, sides = np.zeros(len(share.offsets) - 1), np.empty((2, FACTS, chain.shape[1]))
+    gap = kernel(chain, *data, share.offsets, share.span, limit, BLOCK_CELLS, scores, sides.ravel(), answers)
+    return Swept(gap, scores, sides)
+
+
 def likelihoods(plan: Plan, source: Source, evidence: Evidence) -> Floats:
     def work(share: Share) -> tuple[Swept, None]:
-        chain, data = plan.chain.table, arguments(source, evidence, share)
-        return sweeps.sum_paths(chain, *data, share.offsets, share.span, LIMIT_OF_A_SCORE, BLOCK_CELLS, None), None
+        data = arguments(source, evidence, share)
+        return _swept(sweeps.sum_paths, plan.chain.table, data, share, LIMIT_OF_A_SCORE, None), None
 
     return plan.sweep(work)[0]
 
 
 def decode(plan: Plan, source: Source, evidence: Evidence, path: Ints) -> Floats:
     def work(share: Share) -> tuple[Swept, None]:
-        chain, data, own = plan.chain.log_table, arguments(source, evidence, share), path[share.first : share.stop]
-        return sweeps.best_paths(chain, *data, share.offsets, share.span, evidence.limit, BLOCK_CELLS, own), None
+        data, own = arguments(source, evidence, share), path[share.first : share.stop]
+        return _swept(sweeps.best_paths, plan.chain.log_table, data, share, evidence.limit, own), None
 
     return plan.sweep(work)[0]
 
@@ -53,8 +61,7 @@ def _smooth(
     share: Share, chain: Floats, source: Source, evidence: Evidence, weights: Floats | None, answers: Answers
 ) -> Swept:
     smoothing = NO_ROWS if weights is None else weights[share.sequences], *answers
-    data = arguments(source, evidence, share)
-    return sweeps.sum_paths(chain, *data, share.offsets, share.span, evidence.limit, BLOCK_CELLS, smoothing)
+    return _swept(sweeps.sum_paths, chain, arguments(source, evidence, share), share, evidence.limit, smoothing)
 
 
 def smooth(plan: Plan, source: Source, evidence: Evidence, weights: Floats | None, rows: Floats) -> Floats:
@@ -107,7 +114,7 @@ def count(
         first, counts = share.first, np.zeros(chain.shape)
         rows = np.empty(((share.stop - first) * emission, evidence.size))
         swept = _smooth(share, chain, source, evidence, weights, (rows.reshape(-1), counts, source.no_sums))
-        if not emission or swept[0] > TOLERANCE or np.isnan(swept[1].min()):
+        if not emission or swept.gap > TOLERANCE or np.isnan(swept.scores.min()):
             return swept, Sums(counts, None)
         return swept, Sums(counts, evidence.gather(first, share.stop, lambda a, b: rows[a - first : b - first]))
 

@@ -16,7 +16,6 @@ from ownimpl.emissions import evidence
 from ownimpl.kernels.lockstep import seams
 from ownimpl.kernels.lockstep.lanes import FEW, WIDTH
 from ownimpl.kernels.lockstep.seams import TOLERANCE
-from ownimpl.kernels.lockstep.sweeps import Swept
 from ownimpl.transitions.chain import Chain
 
 Sums = TypeVar("Sums")
@@ -27,18 +26,39 @@ SCORING, DECODING, SMOOTHING, COUNTING = 1, 2, 3, 4
 FIRST_MARGIN = 64
 MOST_STATES = 512
 # Work is counted in products of a probability and a transition, of which a core does some 50 a nanosecond.
-_WORK_OF_A_DENSITY = 40
+_WORK_OF_A_DENSITY, _WORK_OF_A_FEATURE = 36, 4
 SMALL_WORK = 400_000
 """The Python in `fast.passes` alone costs more than this."""
 THREADED_WORK = 14_000_000
 """Less does not repay the start of a thread."""
 SPAN_WORK = 100_000_000
-_CACHED_CELLS, _LARGE_CELLS = 1 << 13, 1 << 22
+_CACHED_CELLS = 1 << 13
+_MOST_CELLS = 1 << 20
+"""Of a share's table of densities, or of its data where those must be converted."""
+_CHECKPOINTED_CELLS = 1 << 24
+"""The other kernels would hold 400 MB for a sequence of so many states times steps."""
+_MOST_STRETCHES = 4096
+# How many times as fast a full bundle is as the kernels that take one row at a time. From there a left-to-right chain
+# would go on to log space.
+_LEADS = {SCORING: 4, DECODING: 2, SMOOTHING: 4, COUNTING: 4}
+_LEFT_TO_RIGHT_LEADS = {SCORING: 9, DECODING: 2, SMOOTHING: 7, COUNTING: 7}
 
 
-def is_small(rows: int, size: int) -> bool:
+def work_of_a_row(size: int, features: int) -> int:
+    return size * (size + _WORK_OF_A_DENSITY + _WORK_OF_A_FEATURE * features)
+
+
+def is_small(rows: int, work: int) -> bool:
     """Too small to cut, to share out, or to be worth a choice of kernels."""
-    return rows < 4 * FIRST_MARGIN and rows * size * (size + _WORK_OF_A_DENSITY) <= SMALL_WORK
+    return rows < 4 * FIRST_MARGIN and rows * work <= SMALL_WORK
+
+
+class Swept(NamedTuple):
+    """What a kernel of `sweeps` says of a share."""
+
+    gap: float
+    scores: Floats
+    sides: Floats
 
 
 class Share(NamedTuple):
@@ -52,11 +72,11 @@ class Share(NamedTuple):
     end: int
     """It reads the rows from `origin` up to here."""
     margin: int
-    longest: int
+    piece: int
 
     @property
     def span(self) -> tuple[int, int, int, int, int]:
-        return self.first, self.stop, self.origin, self.margin, self.longest
+        return self.first, self.stop, self.origin, self.margin, self.piece
 
 
 class Plan:
@@ -66,14 +86,16 @@ class Plan:
     four above.
     """
 
-    def __init__(self, chain: Chain | None, offsets: Ints, parameters: int, job: int, threaded: bool = True) -> None:
+    def __init__(
+        self, chain: Chain | None, offsets: Ints, parameters: int, features: int, job: int, threaded: bool
+    ) -> None:
         self.offsets, self.parameters, self.job, self.threaded = offsets, parameters, job, threaded
         self.left: Bools | None = None
         """The sequences that no share covers, if there are any."""
         if chain is None or chain.hides_weights or chain.size > MOST_STATES:
             self.shares = self._leave(0, len(offsets) - 1)
         else:
-            self.chain, self.work = chain, chain.size * (chain.size + _WORK_OF_A_DENSITY)
+            self.chain, self.features, self.work = chain, features, work_of_a_row(chain.size, features)
             # On very few rows, a margin that fails costs little and one that is too wide costs much.
             self.margin = FIRST_MARGIN // 2 if offsets.item(-1) * self.work < SMALL_WORK else FIRST_MARGIN
             self.shares = self._shared(0, len(offsets) - 1)
@@ -130,12 +152,12 @@ class Plan:
 
     def _shared(self, first: int, stop: int) -> list[Share]:
         """For these consecutive sequences."""
-        offsets, size = self.offsets[first : stop + 1], self.chain.size
+        offsets = self.offsets[first : stop + 1]
         low, high = offsets.item(0), offsets.item(-1)
         rows = high - low
         if self.left is not None and rows * self.work < THREADED_WORK / 4:
             return self._leave(first, stop)  # So few rows cost less in their neighbours' call than in their own.
-        if is_small(rows, size):
+        if is_small(rows, self.work):
             return [Share(slice(first, stop), offsets, low, high, low, high, rows, rows)]
         is_threaded = rows * self.work * self.job > THREADED_WORK and rows > self.parameters / 8
         lanes, longest = WIDTH * (1 + is_threaded), rows if stop - first == 1 else int(np.diff(offsets).max())
@@ -162,16 +184,19 @@ class Plan:
         """Of a share. It must fill its lanes, and be worth the statistics that it has to itself."""
         if not self.parameters:
             return max(evidence.BLOCK_CELLS // self.chain.size, WIDTH * steps)
-        return max(SPAN_WORK // self.work, 4 * self.parameters // self.chain.size, 4 * WIDTH * steps)
+        worthwhile = max(SPAN_WORK // self.work, 4 * self.parameters // self.chain.size, 4 * WIDTH * steps)
+        return max(min(worthwhile, _MOST_CELLS // self.features, _MOST_STRETCHES * steps), WIDTH * steps)
 
     def _suits(self, rows: int, steps: int, waste: float) -> bool:
         """Whether the lockstep kernels are the better ones, when empty lanes and margins multiply their work so."""
-        size = self.chain.size
-        if steps * size > _LARGE_CELLS and (self.job > SCORING or not self.parameters):
-            return self.parameters > 0  # Only the one with checkpoints, or the one without a table, has the memory.
-        # How many times as fast a full bundle is. A left-to-right chain would go on from there to log space.
-        lead = 2 if self.job == DECODING else 4 if not self.chain.is_left_to_right else 9 if self.job == SCORING else 7
-        has_drafts = size <= FEW and self.parameters > 0 and self.job == COUNTING  # which spare a fit far more Python
+        size, is_fused = self.chain.size, self.parameters > 0
+        if not is_fused and min(rows, WIDTH * steps) * size > _MOST_CELLS:
+            return False
+        if is_fused and self.job >= SMOOTHING and steps * size > _CHECKPOINTED_CELLS:
+            return True
+        lead = (_LEFT_TO_RIGHT_LEADS if self.chain.is_left_to_right else _LEADS)[self.job]
+        # Drafts spare a small fit far more Python.
+        has_drafts = is_fused and size <= FEW and self.features <= WIDTH and self.job == COUNTING
         return waste < lead or rows * self.work <= SMALL_WORK * (8 if has_drafts else 1)
 
     def _leave(self, first: int, stop: int) -> list[Share]:

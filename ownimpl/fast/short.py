@@ -4,6 +4,7 @@ A bad value fails the kernel's own checks. Each function then gives None, as it 
 the usual way finds the answer or the error.
 """
 
+from collections.abc import Callable
 from functools import cache
 from math import isnan
 
@@ -25,14 +26,14 @@ _SYMBOLS, _NUMBERS = np.dtype(np.int64), np.dtype(np.float64)
 _LIMIT = outlier_limit(1)
 
 
-Short = tuple[Chain, Fused, Values, Ints, Span]
-
-
-def _read(process: Process, emission: Emission, sequence: Steps, in_logs: bool = False) -> Short | None:
+def _read(
+    process: Process, emission: Emission, sequence: Steps, in_logs: bool = False
+) -> tuple[Chain, Fused, Values] | None:
     if type(sequence) is not np.ndarray or not 0 < sequence.ndim < 3:
         return None
     steps, chain = len(sequence), process.constant
-    if not (steps and chain and plan.is_small(steps, process.size) and (source := fused(emission, in_logs))):
+    source = fused(emission, in_logs) if steps and chain else None
+    if not (chain and source and plan.is_small(steps, plan.work_of_a_row(process.size, source.features))):
         return None
     if isinstance(source, SymbolSource):
         if sequence.dtype != _SYMBOLS or sequence.size != steps:
@@ -42,49 +43,51 @@ def _read(process: Process, emission: Emission, sequence: Steps, in_logs: bool =
         if sequence.dtype != _NUMBERS or sequence.size != steps * source.layout.shape[1]:
             return None
         rows = sequence.ravel().reshape(steps, -1)
-    read_only(rows)
-    return chain, source, rows, _offsets(steps), (0, steps, 0, steps, steps)
+    return chain, source, read_only(rows)
 
 
 @cache
-def _offsets(steps: int) -> Ints:
-    offsets = np.array([0, steps], np.int64)
-    return read_only(offsets)
+def _whole(steps: int) -> tuple[Ints, Span]:
+    return read_only(np.array([0, steps], np.int64)), (0, steps, 0, steps, steps)
+
+
+def _score(
+    kernel: Callable[..., float], chain: Floats, source: Fused, rows: Values, limit: float, answers: object
+) -> float:
+    (symbols, normals, _), (offsets, span), scores = source.of(rows), _whole(len(rows)), np.zeros(1)
+    kernel(chain, symbols, normals, None, offsets, span, limit, BLOCK_CELLS, scores, NO_ROWS, answers)
+    return scores.item()
 
 
 def log_likelihood(process: Process, emission: Emission, sequence: Steps) -> float | None:
     if not (found := _read(process, emission, sequence)):
         return None
-    chain, source, rows, offsets, span = found
-    score = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, LIMIT_OF_A_SCORE, BLOCK_CELLS, None)[
-        1
-    ].item()
+    chain, source, rows = found
+    score = _score(sweeps.sum_paths, chain.table, source, rows, LIMIT_OF_A_SCORE, None)
     return None if isnan(score) else score
 
 
 def best_path(process: Process, emission: Emission, sequence: Steps) -> tuple[Ints, float] | None:
     if not (found := _read(process, emission, sequence, in_logs=True)):
         return None
-    (chain, source, rows, offsets, span), path = found, np.empty(len(sequence), _SYMBOLS)
-    score = sweeps.best_paths(chain.log_table, *source.of(rows), offsets, span, _LIMIT, BLOCK_CELLS, path)[1].item()
+    (chain, source, rows), path = found, np.empty(len(sequence), _SYMBOLS)
+    score = _score(sweeps.best_paths, chain.log_table, source, rows, _LIMIT, path)
     return None if isnan(score) else (path, score)
 
 
 def posteriors(process: Process, emission: Emission, sequence: Steps) -> Floats | None:
     if not (found := _read(process, emission, sequence)):
         return None
-    (chain, source, rows, offsets, span), table = found, np.empty((len(sequence), process.size))
+    (chain, source, rows), table = found, np.empty((len(sequence), process.size))
     answers = NO_ROWS, table.ravel(), NO_COUNTS, source.no_sums
-    score = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, _LIMIT, BLOCK_CELLS, answers)[1].item()
-    return None if isnan(score) else table
+    return None if isnan(_score(sweeps.sum_paths, chain.table, source, rows, _LIMIT, answers)) else table
 
 
 def sums(process: Process, emission: Emission, sequence: Steps) -> tuple[Floats, Fused, Floats, Floats] | None:
     """The chain's table and the source, and then the sums for each."""
     if not (found := _read(process, emission, sequence)):
         return None
-    chain, source, rows, offsets, span = found
+    chain, source, rows = found
     counts, own = np.zeros(chain.table.shape), source.blank()
-    answers = NO_ROWS, NO_ROWS, counts, own
-    score = sweeps.sum_paths(chain.table, *source.of(rows), offsets, span, _LIMIT, BLOCK_CELLS, answers)[1].item()
+    score = _score(sweeps.sum_paths, chain.table, source, rows, _LIMIT, (NO_ROWS, NO_ROWS, counts, own))
     return None if isnan(score) else (chain.table, source, counts, own)

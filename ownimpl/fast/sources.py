@@ -23,7 +23,7 @@ Arguments = tuple[Symbols | None, Normals | None, Floats | None]
 class SymbolSource:
     table: Floats
     """(K, M) probabilities, or their logs. It is read-only, so that the kernels are compiled for one type."""
-    no_sums = np.empty((0, 0))
+    features, no_sums = 1, np.empty((0, 0))
 
     @property
     def parameters(self) -> int:
@@ -52,6 +52,11 @@ class NormalSource:
     def parameters(self) -> int:
         return self.layout.size
 
+    @property
+    def features(self) -> int:
+        """As many independent ones as would take the same work."""
+        return self.layout.size // len(self.layout) // normals.FACTORS
+
     def of(self, rows: Values) -> Arguments:
         return None, (rows, self.layout, self.centres), None
 
@@ -73,7 +78,7 @@ class NormalSource:
 
 
 class TableSource:
-    parameters, no_sums = 0, np.empty((0, 0))
+    parameters, features, no_sums = 0, 1, np.empty((0, 0))
 
 
 Fused: TypeAlias = SymbolSource | NormalSource
@@ -84,7 +89,7 @@ def fused(emission: Emission, in_logs: bool = False) -> Fused | None:
     """A subclass may have other densities, so it has none."""
     if type(emission) is Categorical:
         return SymbolSource(emission.log_probs if in_logs else emission.probs)
-    if type(emission) is Gaussian and len(layout := emission.normals.lockstep_layout):
+    if type(emission) is Gaussian and (layout := emission.normals.lockstep_layout) is not None:
         return NormalSource(layout, emission.normals.is_full, layout)
     return None
 

@@ -37,7 +37,7 @@ def _cached(function: Function, **options: Any) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls. It must not return a tuple with an array in it: Ctrl-C is lost there."""
     return _cached(function)
 
 

@@ -144,18 +144,23 @@ def forward(
             n += 1
 
 
-@kernel
+@loop_kernel
 def predict(
-    first: Ints, source: Ints, log_weights: Floats, which: Ints, logs: Floats, wholes: Floats | None
-) -> tuple[Floats, Ints]:
+    first: Ints,
+    source: Ints,
+    log_weights: Floats,
+    which: Ints,
+    logs: Floats,
+    wholes: Floats | None,
+    moved: Floats,
+    leaders: Ints,
+) -> None:
     """Each row of `logs` moved along the arcs; and for each result, the state whose whole part it has."""
-    moved, leaders = np.empty((len(logs), len(first) - 1)), np.empty((len(logs), len(first) - 1), dtype=np.int64)
     for t in range(len(logs)):
         log_weight = log_weights[_matrix(which, t)]
         for j in range(len(first) - 1):
             leaders[t, j], high, low = _inflow(logs, wholes, t, source, log_weight, first[j], first[j + 1], False)
             moved[t, j] = high + low
-    return moved, leaders
 
 
 @kernel

@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 from ownimpl.arrays import Floats
-from ownimpl.kernels.compiler import kernel
+from ownimpl.kernels.compiler import inlined, loop_kernel
 
 # The columns of a layout. LOG_VOLUME is that of all the features, and stands by the first. With a covariance matrix,
 # the negated row of its Cholesky factor follows.
@@ -20,11 +18,13 @@ _LOG_TWO_PI = math.log(2 * math.pi)
 _LEAST = 1e-100
 
 
-@kernel
-def laid_out(means: Floats, spreads: Floats) -> Floats:
-    """`spreads` has one column of variances, or the covariance matrices. Empty if a factor would lose three digits."""
+@loop_kernel
+def lay_out(spreads: Floats, layout: Floats) -> bool:
+    """Fill a layout whose centres are in place. `spreads` has one column of variances, or the covariance matrices.
+
+    False if a Cholesky factor would lose three digits.
+    """
     size, features, columns = spreads.shape
-    layout = np.empty((size, features, FACTORS + columns - 1))
     for k in range(size):
         volume = features * _LOG_TWO_PI
         for d in range(features):
@@ -36,40 +36,54 @@ def laid_out(means: Floats, spreads: Floats) -> Floats:
                 entry *= layout[k, e, INVERSE_SCALE]
                 layout[k, d, FACTORS + e], pivot = -entry, pivot - entry * entry
             if not pivot > 1e-3 * variance:
-                return layout[:0]
-            layout[k, d, CENTRE], layout[k, d, INVERSE_SCALE] = means[k, d], 1 / math.sqrt(pivot)
+                return False
+            layout[k, d, INVERSE_SCALE] = 1 / math.sqrt(pivot)
             volume += math.log(pivot)
         layout[k, 0, LOG_VOLUME] = volume
-    return layout
+    return True
 
 
-@kernel
-def maximised(sums: Floats, old: Floats, pooling: Pooling) -> tuple[Floats, Floats]:
-    """The new layout and spreads, from sums about the `old` layout's centres.
+@inlined
+def _scatter(sums: Floats, k: int, d: int, e: int) -> float:
+    """About the new means, of feature d with feature e."""
+    second = sums[k, d, SECOND_MOMENTS + min(e, sums.shape[2] - SECOND_MOMENTS - 1)]
+    return float(second - sums[k, d, FIRST_MOMENT] * (sums[k, e, FIRST_MOMENT] / sums[k, d, MASS]))
 
-    The layout is empty where more care is needed: a state is starved, collapsed or far off centre.
-    """
-    size, features, columns = sums.shape[0], sums.shape[1], sums.shape[2] - SECOND_MOMENTS
+
+@inlined
+def _spread(sums: Floats, k: int, d: int, e: int, pooling: Pooling) -> float:
     floors, is_spherical, is_tied = pooling
-    means, spreads = np.empty((size, features)), np.empty((size, features, columns))
+    scatter = mass = floor = 0.0
+    for j in range(0 if is_tied else k, len(sums) if is_tied else k + 1):
+        for f in range(0 if is_spherical else d, sums.shape[1] if is_spherical else d + 1):
+            scatter, mass = scatter + _scatter(sums, j, f, f if is_spherical else e), mass + sums[j, f, MASS]
+            floor = max(floor, floors[f]) if len(floors) else -math.inf
+    return max(scatter / mass, floor)
+
+
+@loop_kernel
+def maximise(sums: Floats, old: Floats, pooling: Pooling, layout: Floats, spreads: Floats) -> bool:
+    """Fill `layout` and `spreads`, from sums about the `old` layout's centres.
+
+    False where more care is needed: a state is starved, collapsed or far off centre.
+    """
+    (size, features, columns), (_, is_spherical, is_tied) = spreads.shape, pooling
     for k in range(size):
         for d in range(features):
             mass, first = sums[k, d, MASS], sums[k, d, FIRST_MOMENT]
             if not (mass > _LEAST and first * (first / mass) < 0.9 * sums[k, d, SECOND_MOMENTS + min(d, columns - 1)]):
-                return old[:0], spreads
-            means[k, d] = old[k, d, CENTRE] + first / mass
+                return False
+            layout[k, d, CENTRE] = old[k, d, CENTRE] + first / mass
     for k in range(size):
         for d in range(features):
-            for e in range(min(d + 1, columns)):
-                scatter = mass = floor = 0.0
-                for j in range(0 if is_tied else k, size if is_tied else k + 1):
-                    for f in range(0 if is_spherical else d, features if is_spherical else d + 1):
-                        offset = sums[j, e if columns > 1 else f, FIRST_MOMENT] / sums[j, f, MASS]
-                        scatter += sums[j, f, SECOND_MOMENTS + e] - sums[j, f, FIRST_MOMENT] * offset
-                        mass, floor = mass + sums[j, f, MASS], max(floor, floors[f] if len(floors) else 0.0)
-                spread = spreads[k, d, e] = scatter / mass if columns > 1 else max(scatter / mass, floor)
+            for column in range(min(d + 1, columns)):
+                if (is_tied and k) or (is_spherical and d):
+                    spread = spreads[0, d, column] if is_tied else spreads[k, 0, 0]
+                else:
+                    spread = _spread(sums, k, d, column if columns > 1 else d, pooling)
+                spreads[k, d, column] = spread
                 if columns > 1:
-                    spreads[k, e, d] = spread
-                if (columns == 1 or e == d) and not _LEAST < spread < 1 / _LEAST:
-                    return old[:0], spreads
-    return laid_out(means, spreads), spreads
+                    spreads[k, column, d] = spread
+            if not _LEAST < spreads[k, d, min(d, columns - 1)] < 1 / _LEAST:
+                return False
+    return lay_out(spreads, layout)

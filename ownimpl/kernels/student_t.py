@@ -2,21 +2,20 @@
 
 import math
 
-import numpy as np
-
 from ownimpl.arrays import Floats
 from ownimpl.kernels.compensated import add
 from ownimpl.kernels.compiler import kernel
 
 
 @kernel
-def sums(values: Floats, weights: Floats, location: float, scale: float, tail: float) -> tuple[float, Floats, Floats]:
-    """The weighted sum of -(1 + tail) / (2 tail) log(1 + tail z^2), with its gradient and its Hessian.
+def sums(
+    values: Floats, weights: Floats, location: float, scale: float, tail: float, gradient: Floats, hessian: Floats
+) -> float:
+    """The weighted sum of -(1 + tail) / (2 tail) log(1 + tail z^2). Fills its gradient and its Hessian.
 
     Their coordinates are the location in units of `scale`, the log of the scale, and `tail`.
     """
     high = low = 0.0
-    gradient, hessian = np.zeros(3), np.zeros((3, 3))
     for t in range(len(values)):
         w, z = weights[t], min(max((values[t] - location) / scale, -1e140), 1e140)
         q = z * z
@@ -42,4 +41,4 @@ def sums(values: Floats, weights: Floats, location: float, scale: float, tail: f
         hessian[1, 2] += bend * (q * v)
         hessian[2, 2] -= w * (first + (1 + tail) * second / 2)
     hessian[1, 0], hessian[2, 0], hessian[2, 1] = hessian[0, 1], hessian[0, 2], hessian[1, 2]
-    return high + low, gradient, hessian
+    return high + low

@@ -29,6 +29,7 @@ from ownimpl.training.loop import Assessment, Skipped, iterate
 from ownimpl.transitions.process import Process
 
 _NO_FLOORS = np.empty(0)
+_NO_SPREADS: Floats = np.empty((0, 0, 0))
 _MOST_WORK_AT_ONCE = 200_000_000  # Compiled code cannot be interrupted.
 
 
@@ -36,22 +37,30 @@ _MOST_WORK_AT_ONCE = 200_000_000  # Compiled code cannot be interrupted.
 class Draft:
     chain: Floats
     source: Fused
-    spreads: Floats | None = None
-    """A Gaussian's after a step, as `normals.laid_out` takes them."""
+    spreads: Floats
+    """A Gaussian's after a step, as `normals.lay_out` takes them."""
 
     def maximised(self, like: ModelLike, counts: Floats, sums: Floats, floors: Floats = _NO_FLOORS) -> "Draft | None":
         """The M-step, which uses up the counts and the sums unless it declines."""
-        source, spreads = self.source, None
+        source, spreads = self.source, _NO_SPREADS
         if isinstance(source, SymbolSource):
             normalise_rows(sums, source.table)
             source = SymbolSource(read_only(sums))
         else:
-            layout, spreads = normals.maximised(sums, source.layout, _pooling(like.emission, floors))
-            if not len(layout):
+            layout, spreads = np.empty(sums.shape), np.empty(sums[..., normals.SECOND_MOMENTS :].shape)
+            if not normals.maximise(sums, source.layout, _pooling(like.emission, floors), layout, spreads):
                 return None
             source = NormalSource(layout, source.is_full, layout)
         normalise_chain(counts, self.chain, like.process.end is not None)
         return Draft(counts, source, spreads)
+
+    def copied(self) -> tuple["Draft", Floats]:
+        """One that a kernel may change, with the array behind its source."""
+        if isinstance(self.source, SymbolSource):
+            own = self.source.table.copy()
+            return Draft(self.chain.copy(), SymbolSource(read_only(own.view())), self.spreads), own
+        own = self.source.layout.copy()
+        return Draft(self.chain.copy(), NormalSource(own, self.source.is_full, own), self.spreads.copy()), own
 
     def model(self, like: Model) -> Model:
         process = Process.of_table(self.chain, like.process.end is not None)
@@ -60,7 +69,7 @@ class Draft:
     def _emission(self, like: Emission) -> Emission:
         if isinstance(self.source, SymbolSource):
             return cast(Categorical, like).holding_probs(self.source.table)
-        spreads, kind = cast(Floats, self.spreads), cast(Gaussian, like).covariance_type
+        spreads, kind = self.spreads, cast(Gaussian, like).covariance_type
         by_kind = {"spherical": spreads[:, 0, 0], "diag": spreads[..., 0], "full": spreads, "tied": spreads[0]}
         return Gaussian(self.source.layout[..., normals.CENTRE], by_kind[kind], kind)
 
@@ -75,7 +84,7 @@ def short_step(model: Model, sequence: Steps) -> Model | None:
     if not (found := short.sums(model.process, model.emission, sequence)):
         return None
     chain, source, counts, sums = found
-    draft = Draft(chain, source).maximised(model, counts, sums)
+    draft = Draft(chain, source, _NO_SPREADS).maximised(model, counts, sums)
     return draft.model(model) if draft else None
 
 
@@ -129,26 +138,23 @@ class Drafts(Generic[Model]):
         evidence, plan = self.training.evidence, self.plan
         if not isinstance(given, Draft) or len(plan.shares) != 1 or plan.left is not None or self.weights is not None:
             return [], given
-        steps, source = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * plan.work)), given.source
+        steps = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * plan.work))
         if not (steps := min(steps, self.review - self.steps) if plan.has_retreated else steps):
             return [], given
-        history, (symbols, gaussians, _) = np.full(steps + 1, objective), source.of(evidence.rows())
+        (ahead, own), history = given.copied(), np.full(steps + 1, objective)
+        symbols, gaussians, _ = ahead.source.of(evidence.rows())
         data = evidence.batch.offsets, plan.shares[0].span, evidence.limit, lockstep.BLOCK_CELLS
         options = self.first.process.end is not None, _pooling(self.first.emission, self.floors), tol
-        steps, chain, table, layout, spreads = run_ahead(given.chain, symbols, gaussians, data, *options, history)
+        steps = run_ahead(symbols, gaussians, data, options, (ahead.chain, own, ahead.spreads), history)
         self.steps += steps
-        if not steps:
-            return [], given
-        if isinstance(source, SymbolSource):
-            return history[1 : steps + 1].tolist(), Draft(chain, SymbolSource(read_only(table)))
-        return history[1 : steps + 1].tolist(), Draft(chain, NormalSource(layout, source.is_full, layout), spreads)
+        return history[1 : steps + 1].tolist(), ahead
 
     def _carefully(self, given: Model | Draft) -> Assessment[Model | Draft]:
         return cast("Assessment[Model | Draft]", self.training.assess(self._model(given)))
 
     def _drafted(self, model: Model) -> Draft | None:
         chain, source = model.process.constant, fused(model.emission) if self.applies else None
-        return Draft(chain.table, source) if chain and source else None
+        return Draft(chain.table, source, _NO_SPREADS) if chain and source else None
 
     def _model(self, given: Model | Draft) -> Model:
         return given.model(self.first) if isinstance(given, Draft) else given

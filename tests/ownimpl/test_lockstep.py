@@ -1,15 +1,18 @@
 """The lockstep kernels, cut as finely as they can be, against the log-space pass that `test_kernels` holds right."""
 
+import copy
+import signal
 import tracemalloc
 
 import numpy as np
 import pytest
 
-from ownimpl import HMM, Batch, Categorical, CollapseError, Gaussian, ImpossibleSequenceError, left_to_right
+from ownimpl import HMM, Batch, Categorical, CollapseError, Gaussian, ImpossibleSequenceError, Poisson, left_to_right
 from ownimpl.fast import batched, lockstep, plan
 from ownimpl.fast.batched import chain_of
 from ownimpl.fast.passes import LogPass
 from ownimpl.inference.enumeration import path_log_probability
+from ownimpl.kernels.lockstep import sweeps
 from ownimpl.training import drafts
 from tests.ownimpl import oracle
 from tests.ownimpl.models import COVARIANCE_TYPES, EMISSIONS, random_model
@@ -198,7 +201,7 @@ def test_threads_do_not_change_a_digit_of_one_long_sequence(family, monkeypatch)
 def test_training_on_one_sequence_needs_no_table_of_its_steps(family, forgets, monkeypatch):
     monkeypatch.setenv("OWNIMPL_THREADS", "2")
     model = random_model(family, size=16)
-    sequence = np.concatenate([model.sample(1000, seed=0).observations] * 600)
+    sequence = np.concatenate([model.sample(1000, seed=0).observations] * 1100)
     if not forgets:
         model = HMM(*left_to_right(16)[:2], model.emission)
     model.em_step([sequence[:5000]], variance_floor=None if family == "categorical" else 0.1)
@@ -207,3 +210,49 @@ def test_training_on_one_sequence_needs_no_table_of_its_steps(family, forgets, m
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * 16 * len(sequence)  # Half a float for each state and step.
+
+
+@pytest.mark.parametrize("case", ["uncut", "wide"])
+def test_a_likelihood_holds_neither_all_the_densities_nor_a_converted_copy(case, monkeypatch):
+    monkeypatch.setenv("OWNIMPL_THREADS", "1")
+    rng = np.random.default_rng(0)
+    if case == "uncut":
+        model, data = HMM(*left_to_right(4)[:2], Poisson(np.ones((4, 1)))), Batch([rng.poisson(1, 150_000)] * 8)
+    else:
+        model = HMM([0.5, 0.5], np.full((2, 2), 0.5), Gaussian(np.zeros((2, 128)), np.ones((2, 128))))
+        data = Batch([rng.standard_normal((50_000, 128), dtype=np.float32)])
+    model.log_likelihood(data)
+    tracemalloc.start()
+    model.log_likelihood(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 15e6
+
+
+@pytest.mark.parametrize("family", ["categorical", "gaussian-diag"])
+def test_a_copy_of_a_model_needs_no_kernel_of_its_own(family):
+    model = random_model(family)
+    sequence = model.sample(20, seed=0).observations
+    score, compiled = model.log_likelihood(sequence), len(sweeps.sum_paths.signatures)
+    assert copy.deepcopy(model).log_likelihood(sequence) == score
+    assert len(sweeps.sum_paths.signatures) == compiled
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
+@pytest.mark.parametrize("call", ["log_likelihood", "viterbi", "posteriors", "fit", "log_beta"])
+@pytest.mark.parametrize("family", ["gaussian-diag", "student_t"])
+def test_an_interrupt_arrives_as_itself(family, call):
+    model = random_model(family)
+    data = model.sample(3000, seed=0).observations
+    arguments = ([data], 4, None) if call == "fit" else (data,)
+    getattr(model, call)(*arguments)
+    old = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for turn in range(10):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.003 + turn * 7e-4)
+                for _ in range(100_000):
+                    getattr(model, call)(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, old)

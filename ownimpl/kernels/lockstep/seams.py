@@ -8,12 +8,12 @@ agree to the bit.
 import numpy as np
 
 from ownimpl.arrays import Floats, Ints
-from ownimpl.kernels.compiler import builder, loop_kernel, stage
+from ownimpl.kernels.compiler import loop_kernel, stage
 from ownimpl.kernels.exponents import split
 from ownimpl.kernels.lockstep.lanes import WIDTH, everywhere, get
 from ownimpl.kernels.lockstep.memory import NOTES, SHRINK, Block, Memory
 from ownimpl.kernels.lockstep.stretches import BEGIN, CLOSES, FIRST, OPENS, PLACE, STOP, Bundle, field
-from ownimpl.kernels.simd import item, lane
+from ownimpl.kernels.simd import item, lane, set_item
 
 TOLERANCE = 1e-13
 
@@ -84,11 +84,10 @@ def widest_gap(stretches: Ints, bundle: Bundle, sides: Ints, seams: Floats) -> f
     return widest
 
 
-@builder
-def outermost(seams: Floats) -> Floats:
+@stage
+def copy_outermost(seams: Floats, sides: Floats) -> None:
     """The later side of the first seam, and the earlier side of the last."""
-    count = FACTS * seams.shape[3]
-    sides = np.empty(2 * count)
+    count = sides.size // 2
     for n in range(count):
-        sides[n], sides[count + n] = item(seams, count + n), item(seams, (len(seams) - 1) * 2 * count + n)
-    return sides.reshape(2, FACTS, seams.shape[3])
+        set_item(sides, n, item(seams, count + n))
+        set_item(sides, count + n, item(seams, (len(seams) - 1) * 2 * count + n))

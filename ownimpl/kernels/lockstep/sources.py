@@ -19,7 +19,7 @@ Symbols = tuple[Floats, Floats]
 probabilities or of their logs.
 """
 Normals = tuple[Floats, Floats, Floats]
-"""The data; the Gaussians as `normals.laid_out` gives them; and a layout with the centres to take moments about."""
+"""The data; the Gaussians as `normals.lay_out` leaves them; and a layout with the centres to take moments about."""
 
 
 @stage

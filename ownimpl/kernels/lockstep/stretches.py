@@ -14,7 +14,7 @@ from ownimpl.kernels.lockstep.lanes import WIDTH, as_floats, gather, places_at
 from ownimpl.kernels.simd import Lanes, item, where_greater
 
 Span = tuple[int, int, int, int, int]
-"""(first, stop, origin, margin, longest): the rows to answer for; the row that the data's arrays begin with; the
+"""(first, stop, origin, margin, piece): the rows to answer for; the row that the data's arrays begin with; the
 width of a margin; and about the most rows that a piece should answer for.
 """
 
@@ -53,15 +53,15 @@ def _pieces(rows: int, length: int, margin: int) -> int:
 @builder
 def cut(offsets: Ints, span: Span, after: int) -> tuple[Ints, int]:
     """The stretches, shortest first, and their number. `after` is the margin past a piece's end."""
-    first, stop, _, margin, longest = span
-    lanes = -(-(stop - first) // (WIDTH * longest)) * WIDTH
+    first, stop, _, margin, piece_rows = span
+    lanes = -(-(stop - first) // (WIDTH * piece_rows)) * WIDTH
     length = -(-(stop - first) // lanes)
     while True:  # A few pieces too many would cost a whole bundle.
         count = most = 0
         for n in range(len(offsets) - 1):
             rows = min(offsets[n + 1], stop) - max(offsets[n], first)
             count, most = count + _pieces(rows, length, margin), max(most, rows)
-        if count <= lanes or count == len(offsets) - 1 or length > longest:
+        if count <= lanes or count == len(offsets) - 1 or length > piece_rows:
             break
         length += length // 16 + 1
     most = min(most, max(length + margin, 4 * margin)) + 2 * margin

@@ -1,8 +1,9 @@
 """The two kernels that Python calls. Each runs over a span of rows, with exactly one source of densities.
 
-`chain` is `Chain.table`, and `offsets` bound the sequences that the span touches. They return the widest gap at a
-seam within the span; the span's part of each sequence's score, which is NaN where a check failed; and the span's own
-side of its first and last seams. If a gap is too wide or a check failed, the other answers mean nothing.
+`chain` is `Chain.table`, and `offsets` bound the sequences that the span touches. The span's part of each one's score
+is added to `scores`, and is NaN where a check failed. `outer_seams` gets the span's own side of its first and last
+seams, unless it is empty. The result is the widest gap at a seam within the span. If that is too wide or a check
+failed, the other answers mean nothing.
 
 A stretch is taken a block at a time. The way back runs each block forward again from a checkpoint, so memory hardly
 grows with the stretch.
@@ -23,7 +24,6 @@ from ownimpl.kernels.lockstep.strips import strips_of
 from ownimpl.kernels.scaled import LEAST_EXACT_WEIGHT
 from ownimpl.kernels.simd import item
 
-Swept = tuple[float, Floats, Floats]
 Smoothing = tuple[Floats, Floats, Floats, Floats]
 """(weights, posteriors, counts, statistics), each empty if it is not wanted. Counts are laid out as the chain is."""
 
@@ -32,21 +32,21 @@ _CACHED_CELLS = 1 << 9
 
 @builder
 def _prepared(
-    size: int, features: int, stretches: Ints, count: int, block_cells: int
+    size: int, features: int, stretches: Ints, count: int, block_cells: int, goes_back: bool
 ) -> tuple[Memory, int, Floats, Ints]:
-    """The memory, the steps of a block, and the seams. With a negative `block_cells`, there is no way back."""
+    """The memory, the steps of a block, and the seams."""
     longest = 0
     for index in range(count):
         longest = max(longest, field(stretches, END, index) - field(stretches, BEGIN, index))
-    steps = max(abs(block_cells) // (size + features + 4), 16)
-    if longest > steps and block_cells > 0:  # The blocks are run twice in any case, so they may as well be small.
+    steps = max((block_cells if goes_back else _CACHED_CELLS) // (size + features + 4), 16)
+    if longest > steps and goes_back:  # The blocks are run twice in any case, so they may as well be small.
         steps = min(steps, max(int(math.sqrt(longest)), 16))
     steps = min(steps, longest)
     sides = np.empty(count + 1, np.int64)
     for seam in range(count + 1):
         sides[seam] = 0
     notes = np.empty((count + 1) * 2 * seams.FACTS * size).reshape(count + 1, 2, seams.FACTS, size)
-    return allocated(size, features, steps, -(-longest // steps) if block_cells > 0 else 0), steps, notes, sides
+    return allocated(size, features, steps, -(-longest // steps) if goes_back else 0), steps, notes, sides
 
 
 @builder
@@ -101,8 +101,10 @@ def sum_paths(
     span: Span,
     limit: float,
     block_cells: int,
+    scores: Floats,
+    outer_seams: Floats,
     smoothing: Smoothing | None,
-) -> Swept:
+) -> float:
     size, features, in_logs, goes_back = chain.shape[1], 1, symbols is None, smoothing is not None
     if normals is not None:
         features = normals[0].shape[1]
@@ -111,13 +113,12 @@ def sum_paths(
         ends[j], has_end = math.log(chain[-1, j]) if in_logs else chain[-1, j], has_end or chain[-1, j] != 1
     for n in range((size + 1) * size):
         has_tiny_weight |= (item(chain, n) > 0) & (item(chain, n) < LEAST_EXACT_WEIGHT)
-    stretches, count = cut(offsets, span, span[3] if goes_back else 1)
-    memory, steps, notes, sides = _prepared(
-        size, features, stretches, count, block_cells if goes_back else -_CACHED_CELLS
-    )
+    first, _, origin, margin, _ = span
+    stretches, count = cut(offsets, span, margin if goes_back else 1)
+    memory, steps, notes, sides = _prepared(size, features, stretches, count, block_cells, goes_back)
     onward = back = strips_of(chain, TILE, False, 0.0)
-    scores, weights = zeros(len(offsets) - 1), ends[:0]
-    arcs = extended.Arcs(sides, sides, ends, ends, ends)
+    weights = ends[:0]
+    arcs = extended.Arcs(sides, sides, ends, ends, ends)  # Only of the right type, until they are needed.
     if smoothing is not None:
         back, weights = strips_of(chain, TILE, True, 0.0), smoothing[0]
     at, is_extended, has_failed, gap = 0, False, False, 0.0
@@ -130,13 +131,13 @@ def sum_paths(
             if smoothing is not None:
                 block = _turn_to(turn, blocks, steps, bundle, memory)
             if symbols is not None:
-                sources.read_rows(symbols[0], span[2], stretches, bundle, block, memory, memory.values, 1)
+                sources.read_rows(symbols[0], origin, stretches, bundle, block, memory, memory.values, 1)
                 sources.score_symbols(symbols[1], False, block, memory)
             if normals is not None:
-                sources.read_rows(normals[0], span[2], stretches, bundle, block, memory, memory.values, features)
+                sources.read_rows(normals[0], origin, stretches, bundle, block, memory, memory.values, features)
                 sources.score_normals(normals[1], block, memory)
             if table is not None:
-                sources.read_rows(table, span[2], stretches, bundle, block, memory, memory.densities, memory.stride)
+                sources.read_rows(table, origin, stretches, bundle, block, memory, memory.densities, memory.stride)
             if has_end:
                 sources.weigh_ends(ends, stretches, bundle, block, memory, in_logs)
             if in_logs:
@@ -151,7 +152,7 @@ def sum_paths(
                 if harvest.has_failed(tally) and (turn == blocks - 1 or not is_extended):
                     break
             if smoothing is not None and turn >= blocks - 1:
-                _, posteriors, counts, statistics = smoothing
+                posteriors, counts, statistics = smoothing[1:]
                 since = max(bundle.since - block.base, 0)
                 _recall_next_step(block, memory)
                 if is_extended:
@@ -162,7 +163,7 @@ def sum_paths(
                 seams.note(seams.POSTERIORS, stretches, bundle, block, memory, notes)
                 harvest.weigh(memory.posteriors, 0, True, since, bundle, block, memory)
                 if len(posteriors):
-                    harvest.copy_out(memory.posteriors, size, stretches, bundle, block, memory, span[0], posteriors)
+                    harvest.copy_out(memory.posteriors, size, stretches, bundle, block, memory, first, posteriors)
                 if len(counts):
                     harvest.count_ends(stretches, bundle, block, memory, counts)
                 if len(counts) and not is_extended:
@@ -180,7 +181,8 @@ def sum_paths(
         has_failed = has_failed or harvest.has_failed(tally)
         is_extended = is_extended and 2 * len(arcs.exponents) <= size * (size + 1)  # With few arcs it costs little.
         gap, at = max(gap, seams.widest_gap(stretches, bundle, sides, notes)), at + WIDTH
-    return gap, scores, seams.outermost(notes)
+    seams.copy_outermost(notes, outer_seams)
+    return gap
 
 
 @kernel
@@ -193,17 +195,20 @@ def best_paths(
     span: Span,
     limit: float,
     block_cells: int,
+    scores: Floats,
+    outer_seams: Floats,
     path: Ints,
-) -> Swept:
+) -> float:
     """`chain` and the symbols' table are in logs."""
     size, features, has_end = chain.shape[1], 1, False
     if normals is not None:
         features = normals[0].shape[1]
     for j in range(size):
         has_end = has_end or chain[-1, j] != 0
-    stretches, count = cut(offsets, span, span[3])
-    memory, steps, notes, sides = _prepared(size, features, stretches, count, block_cells)
-    onward, scores = strips_of(chain, TILE, False, -np.inf), zeros(len(offsets) - 1)
+    first, _, origin, margin, _ = span
+    stretches, count = cut(offsets, span, margin)
+    memory, steps, notes, sides = _prepared(size, features, stretches, count, block_cells, True)
+    onward = strips_of(chain, TILE, False, -np.inf)
     at, has_failed, gap = 0, False, 0.0
     while at < count and (gap <= seams.TOLERANCE or has_failed):
         bundle, tally = bundled(stretches, at, count, scores[:0]), harvest.nothing_yet()
@@ -212,13 +217,13 @@ def best_paths(
         for turn in range(2 * blocks - 1):
             block = _turn_to(turn, blocks, steps, bundle, memory)
             if symbols is not None:
-                sources.read_rows(symbols[0], span[2], stretches, bundle, block, memory, memory.values, 1)
+                sources.read_rows(symbols[0], origin, stretches, bundle, block, memory, memory.values, 1)
                 sources.score_symbols(symbols[1], True, block, memory)
             if normals is not None:
-                sources.read_rows(normals[0], span[2], stretches, bundle, block, memory, memory.values, features)
+                sources.read_rows(normals[0], origin, stretches, bundle, block, memory, memory.values, features)
                 sources.score_normals(normals[1], block, memory)
             if table is not None:
-                sources.read_rows(table, span[2], stretches, bundle, block, memory, memory.densities, memory.stride)
+                sources.read_rows(table, origin, stretches, bundle, block, memory, memory.densities, memory.stride)
             if has_end:
                 sources.weigh_ends(chain[-1], stretches, bundle, block, memory, True)
             sources.note_peaks(block, memory, limit, False, symbols is not None)
@@ -231,8 +236,9 @@ def best_paths(
                 viterbi.trace_back((chain, bundle), block, memory)
                 _carry_first_step(memory)
                 seams.note(seams.STATES, stretches, bundle, block, memory, notes)
-                harvest.copy_out(memory.densities, 1, stretches, bundle, block, memory, span[0], path)
+                harvest.copy_out(memory.densities, 1, stretches, bundle, block, memory, first, path)
         harvest.add_scores(tally, stretches, bundle, scores)
         has_failed = has_failed or harvest.has_failed(tally)
         gap, at = max(gap, seams.widest_gap(stretches, bundle, sides, notes)), at + WIDTH
-    return gap, scores, seams.outermost(notes)
+    seams.copy_outermost(notes, outer_seams)
+    return gap
