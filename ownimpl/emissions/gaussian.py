@@ -23,10 +23,18 @@ class NormalFamily(Family):
     settings = ("covariance_type",)
     options = normal_update.OPTIONS
     has_outliers = True
+    normals: Normals
+    means: Floats
+    covariances: Floats
+    covariance_type: str
 
     def __init__(self, means: Floats, covariances: ArrayLike, covariance_type: str) -> None:
-        self.normals = Normals(means, covariances, covariance_type)
-        self.means, self.covariances, self.covariance_type = means, self.normals.covariances, covariance_type
+        normals = Normals(means, covariances, covariance_type)
+        vars(self).update(normals=normals, means=means, covariances=normals.covariances, covariance_type=normals.kind)
+
+    @property
+    def size(self) -> int:
+        return len(self.means)
 
     def encode(self, batch: Batch) -> Values:
         return batch.rows(self.normals.width)

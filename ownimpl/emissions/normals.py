@@ -33,6 +33,14 @@ class Normals(Immutable):
     each row of values ends in P regressors, which move the means.
     """
 
+    means: Floats
+    centres: Floats
+    covariances: Floats
+    slopes: Floats | None
+    kind: str
+    width: int
+    is_full: bool
+
     def __init__(self, means: Floats, covariances: ArrayLike, kind: str, slopes: Floats | None = None) -> None:
         *leading, width = means.shape
         shapes = {
@@ -43,11 +51,11 @@ class Normals(Immutable):
         }
         if not isinstance(kind, str) or kind not in shapes:
             raise ValueError(f"emission.covariance_type is {kind!r}, but must be one of {', '.join(shapes)}.")
-        self.means, self.kind, self.width, self.slopes = means, kind, width, slopes
-        self.is_full = kind in ("full", "tied")
-        self.centres = means.reshape(-1, width)
-        check = positive_definite if self.is_full else validation.positive
-        self.covariances = check("emission.covariances", covariances, shapes[kind])
+        is_full = kind in ("full", "tied")
+        check = positive_definite if is_full else validation.positive
+        checked = check("emission.covariances", covariances, shapes[kind])
+        vars(self).update(means=means, centres=means.reshape(-1, width), covariances=checked, slopes=slopes)
+        vars(self).update(kind=kind, width=width, is_full=is_full)
 
     @lazy
     def spreads(self) -> Floats:

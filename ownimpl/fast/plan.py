@@ -37,7 +37,7 @@ _MOST_CELLS = 1 << 20
 """Of a share's table of densities, or of its data where those must be converted."""
 _CHECKPOINTED_CELLS = 1 << 24
 """The other kernels would hold 400 MB for a sequence of so many states times steps."""
-_MOST_STRETCHES = 4096
+_MOST_STRETCHES, _ROWS_FOR_A_FIRST_MARGIN = 4096, 32_000
 # How many times as fast a full bundle is as the kernels that take one row at a time. From there a left-to-right chain
 # would go on to log space.
 _LEADS = {SCORING: 4, DECODING: 2, SMOOTHING: 4, COUNTING: 4}
@@ -46,11 +46,6 @@ _LEFT_TO_RIGHT_LEADS = {SCORING: 9, DECODING: 2, SMOOTHING: 7, COUNTING: 7}
 
 def work_of_a_row(size: int, features: int) -> int:
     return size * (size + _WORK_OF_A_DENSITY + _WORK_OF_A_FEATURE * features)
-
-
-def is_small(rows: int, work: int) -> bool:
-    """Too small to cut, to share out, or to be worth a choice of kernels."""
-    return rows < 4 * FIRST_MARGIN and rows * work <= SMALL_WORK
 
 
 class Swept(NamedTuple):
@@ -96,13 +91,12 @@ class Plan:
             self.shares = self._leave(0, len(offsets) - 1)
         else:
             self.chain, self.features, self.work = chain, features, work_of_a_row(chain.size, features)
-            # On very few rows, a margin that fails costs little and one that is too wide costs much.
-            self.margin = FIRST_MARGIN // 2 if offsets.item(-1) * self.work < SMALL_WORK else FIRST_MARGIN
+            self.margin = self.first_margin = self._first_margin(offsets.item(-1))
             self.shares = self._shared(0, len(offsets) - 1)
 
     @property
     def has_retreated(self) -> bool:
-        return self.left is not None or self.margin > 3 * FIRST_MARGIN
+        return self.left is not None or self.margin > 3 * self.first_margin
 
     def sweep(
         self, work: Callable[[Share], tuple[Swept, Sums]], add: Callable[[Sums, Sums], Sums] | None = None
@@ -157,7 +151,7 @@ class Plan:
         rows = high - low
         if self.left is not None and rows * self.work < THREADED_WORK / 4:
             return self._leave(first, stop)  # So few rows cost less in their neighbours' call than in their own.
-        if is_small(rows, self.work):
+        if rows < 4 * FIRST_MARGIN and rows * self.work <= SMALL_WORK:  # Too small to be worth any choice.
             return [Share(slice(first, stop), offsets, low, high, low, high, rows, rows)]
         is_threaded = rows * self.work * self.job > THREADED_WORK and rows > self.parameters / 8
         lanes, longest = WIDTH * (1 + is_threaded), rows if stop - first == 1 else int(np.diff(offsets).max())
@@ -172,6 +166,12 @@ class Plan:
         count = 2 * math.ceil(rows / most / 2) if is_divided else 1  # Even, to share out well.
         cuts = sorted({low, high, *(self._near(low + rows * n // count, piece) for n in range(1, count))})
         return [self._share(begin, end, margin, piece) for begin, end in pairwise(cuts)]
+
+    def _first_margin(self, rows: int) -> int:
+        """On few rows a wide margin costs much and a second try little. On many it is the other way round."""
+        if rows * self.work < SMALL_WORK:
+            return FIRST_MARGIN // 2
+        return FIRST_MARGIN * max(1, min(rows // _ROWS_FOR_A_FIRST_MARGIN, _CACHED_CELLS // 1024 // self.chain.size))
 
     def _cutting(self, longest: int) -> tuple[int, int]:
         """The margin, and the most rows of a piece. Both are the longest sequence's if nothing is to be cut."""

@@ -24,6 +24,7 @@ from ownimpl.transitions.process import Process
 
 _SYMBOLS, _NUMBERS = np.dtype(np.int64), np.dtype(np.float64)
 _LIMIT = outlier_limit(1)
+_MOST_STEPS = 1000  # Beyond that, cutting the sequence repays a plan.
 
 
 def _read(
@@ -32,8 +33,8 @@ def _read(
     if type(sequence) is not np.ndarray or not 0 < sequence.ndim < 3:
         return None
     steps, chain = len(sequence), process.constant
-    source = fused(emission, in_logs) if steps and chain else None
-    if not (chain and source and plan.is_small(steps, plan.work_of_a_row(process.size, source.features))):
+    source = fused(emission, in_logs) if 0 < steps <= _MOST_STEPS and chain else None
+    if not (chain and source and steps * plan.work_of_a_row(process.size, source.features) <= plan.SMALL_WORK):
         return None
     if isinstance(source, SymbolSource):
         if sequence.dtype != _SYMBOLS or sequence.size != steps:

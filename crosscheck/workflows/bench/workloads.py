@@ -47,7 +47,7 @@ class DataSet:
     @cached_property
     def truth(self) -> Model:
         """The model that the data are drawn from."""
-        dice, width = Dice(self.name), 1 if self.extension else self.width or WIDTHS[self.family]
+        dice, width = Dice(self.tenth_of or self.name), 1 if self.extension else self.width or WIDTHS[self.family]
         stay = 10.0 if Operation.FIT in self.operations else 1.0
         model = dice.model(self.family, self.states, width, stay=stay, kind=self.kind, components=3)
         if self.extension:  # statsmodels is quickest with a start that two transitions lead to
