@@ -50,6 +50,10 @@ def assert_matches_log_space(model, sequences, weights=None):
     ]:
         assert_close(found, right, rtol=1e-10, atol=1e-280)
 
+    if isinstance(model.emission, Categorical):
+        by_symbol = gamma.T @ np.eye(model.emission.probs.shape[1])[seen.values]
+        assert_close(batched.expected_counts(process, seen, weights)[0].emission, by_symbol, rtol=1e-10, atol=1e-280)
+
     best, (path, found) = exact.decode(np.empty(len(gamma), dtype=np.int64)), batched.best_paths(process, seen)
     assert_close(found, best, rtol=1e-13, atol=1e-12)
     chains = [chain_of(process, seen, n) for n in range(len(sequences))]
@@ -69,8 +73,9 @@ def hostile(seed):
         weights[1:, :size] = np.triu(weights[1:, :size]) + np.eye(size)
     exits, lengths = oracle.rows(weights[1:]), rng.choice([1, 2, 15, 16, 17, 90, 700], rng.choice([1, 1, 3, 20]))
     if (family := rng.choice(["symbols", "normals", "poisson"])) == "symbols":
-        probs = 10 ** -(rng.choice([1, 30, 320]) * rng.random((size, 3))) * (rng.random((size, 3)) < 0.95)
-        emission = Categorical(oracle.rows(probs + np.eye(3)[rng.integers(3, size=size)]))
+        shape = size, rng.choice([1, 3, 4, 5, 8, 9])
+        probs = 10 ** -(rng.choice([1, 30, 320]) * rng.random(shape)) * (rng.random(shape) < 0.95)
+        emission = Categorical(oracle.rows(probs + np.eye(shape[1])[rng.integers(shape[1], size=size)]))
     elif family == "normals":
         means = rng.uniform(0, rng.choice([0.1, 5, 50]), (size, rng.integers(1, 3)))
         emission = Gaussian(means, rng.uniform(0.5, 2, means.shape))

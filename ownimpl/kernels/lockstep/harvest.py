@@ -7,7 +7,7 @@ import numpy as np
 from ownimpl.arrays import Floats, Ints, Values
 from ownimpl.kernels.compiler import inlined, stage
 from ownimpl.kernels.exponents import LN2, split
-from ownimpl.kernels.lockstep.lanes import WIDTH, everywhere, get, places_at, put
+from ownimpl.kernels.lockstep.lanes import TILE, WIDTH, add_by_integer, everywhere, get, places_at, put, put_all, row_of
 from ownimpl.kernels.lockstep.memory import FACTOR, NOTES, PEAK, TWOS, Block, Memory, cell
 from ownimpl.kernels.lockstep.stretches import BEGIN, CLOSES, FIRST, OPENS, SEQUENCE, STOP, Bundle, field, own
 from ownimpl.kernels.normals import CENTRE, FIRST_MOMENT, MASS, SECOND_MOMENTS
@@ -97,6 +97,16 @@ def count_ends(stretches: Ints, bundle: Bundle, block: Block, memory: Memory, co
 @stage
 def count_symbols(since: int, block: Block, memory: Memory, counts: Floats) -> None:
     """`counts` is (K, M)."""
+    if counts.shape[1] <= TILE:  # Then a state's counts fit in registers.
+        for k in range(memory.size):
+            sums = row_of(everywhere(0.0))
+            for s in range(since, block.steps):
+                posterior = get(memory.cells, memory.posteriors + s * memory.stride + k)
+                sums = add_by_integer(sums, get(memory.cells, memory.values + s), posterior)
+            put_all(memory.cells, memory.scratch, sums)
+            for symbol in range(counts.shape[1]):
+                counts[k, symbol] += total(get(memory.cells, memory.scratch + symbol))
+        return
     for s in range(since, block.steps):
         symbols = places_at(memory.cells, (memory.values + s) * WIDTH)
         for k in range(memory.size):

@@ -24,7 +24,7 @@ FEW = 4
 
 Row: TypeAlias = ir.Value
 
-_WIDE = Vector(WIDTH)
+_WIDE, _INTEGERS = Vector(WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 _PLACES, _ROW, _SQUARE = types.UniTuple(types.intp, WIDTH), types.UniTuple(_WIDE, TILE), types.UniTuple(_WIDE, SIDE**2)
 
 
@@ -97,11 +97,10 @@ def places_at(builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
 @instruction(_WIDE, None, types.intp, types.intp)
 def confine(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, stop: ir.Value) -> ir.Value:
     """In a vector of integers, put 0 for those that are not from 0 up to `stop`. The result is NaN there, or else 0."""
-    kind = ir.VectorType(stop.type, WIDTH)
-    place = builder.bitcast(_address(builder, data, at), kind.as_pointer())
+    place = builder.bitcast(_address(builder, data, at), _INTEGERS.as_pointer())
     integers = builder.load(place, align=8)
-    is_within = builder.icmp_unsigned("<", integers, repeated(builder, stop, kind))
-    builder.store(builder.select(is_within, integers, ir.Constant(kind, None)), place, align=8)
+    is_within = builder.icmp_unsigned("<", integers, repeated(builder, stop, _INTEGERS))
+    builder.store(builder.select(is_within, integers, ir.Constant(_INTEGERS, None)), place, align=8)
     return builder.select(is_within, ir.Constant(_WIDE.llvm, None), ir.Constant(_WIDE.llvm, [math.nan] * WIDTH))
 
 
@@ -109,6 +108,23 @@ def confine(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, stop: ir.Value)
 def gather(builder: ir.IRBuilder, data: ir.Value, at: ir.Value, places: ir.Value) -> ir.Value:
     """The entries that are `at` past each place. Single loads are quicker than the processor's own gather."""
     return joined(builder, [_entry(builder, data, at, place) for place in _parts(builder, places)], _WIDE.llvm)
+
+
+@instruction(_WIDE, _WIDE, _WIDE)
+def look_up(builder: ir.IRBuilder, entries: ir.Value, integers: ir.Value) -> ir.Value:
+    """entries[n] for each integer n, which is below WIDTH."""
+    indices = builder.bitcast(integers, _INTEGERS)
+    each = (builder.extract_element(indices, ir.IntType(32)(lane)) for lane in range(WIDTH))
+    return joined(builder, [builder.extract_element(entries, index) for index in each], _WIDE.llvm)
+
+
+@instruction(_ROW, _ROW, _WIDE, _WIDE)
+def add_by_integer(builder: ir.IRBuilder, tile: ir.Value, integers: ir.Value, lanes: ir.Value) -> ir.Value:
+    """Add each lane to tile[n], where n is that lane's integer."""
+    indices = builder.bitcast(integers, _INTEGERS)
+    matches = (builder.icmp_signed("==", indices, ir.Constant(_INTEGERS, [n] * WIDTH)) for n in range(TILE))
+    pairs = zip(matches, _parts(builder, tile), strict=True)
+    return _tuple(builder, (builder.select(is_own, builder.fadd(old, lanes), old) for is_own, old in pairs))
 
 
 def _filled(kind: types.UniTuple) -> Instruction:

@@ -8,7 +8,7 @@ from ownimpl.arrays import Floats, Ints
 from ownimpl.kernels.compiler import inlined, stage
 from ownimpl.kernels.emissions import ROUNDING
 from ownimpl.kernels.exponents import LIFTED
-from ownimpl.kernels.lockstep.lanes import WIDTH, confine, everywhere, gather, get, places_at, put
+from ownimpl.kernels.lockstep.lanes import TILE, WIDTH, confine, everywhere, gather, get, look_up, places_at, put
 from ownimpl.kernels.lockstep.memory import NOTES, PEAK, Block, Memory, cell
 from ownimpl.kernels.lockstep.stretches import BEGIN, CLOSES, END, Bundle, field, row_at
 from ownimpl.kernels.normals import CENTRE, FACTORS, INVERSE_SCALE, LOG_VOLUME
@@ -45,6 +45,14 @@ def score_symbols(table: Floats, in_logs: bool, block: Block, memory: Memory) ->
     cells, alphabet, lift = memory.cells, table.shape[1], 1.0 if in_logs else LIFTED
     for s in range(block.steps):
         put(cells, memory.notes + s * NOTES + PEAK, confine(cells, memory.values + s, alphabet))
+    if alphabet <= TILE:  # Then a state's whole row fits in a register.
+        for k in range(memory.size):
+            for symbol in range(alphabet):
+                cells[memory.scratch * WIDTH + symbol] = table[k, symbol] * lift
+            row = get(cells, memory.scratch)
+            for s in range(block.steps):
+                put(cells, memory.densities + s * memory.stride + k, look_up(row, get(cells, memory.values + s)))
+        return
     for s in range(block.steps):
         symbols, at = places_at(cells, (memory.values + s) * WIDTH), memory.densities + s * memory.stride
         for k in range(memory.size):
