@@ -71,6 +71,8 @@ class RareComponent(Rounding):
 
     def reach(self, sequences: Arrays, right: Mapping[str, np.ndarray], epsilon: float) -> Tables:
         """The count is added to terms of about the number of features, and keeps only their last digit."""
+        if "covariances" not in right:
+            return {}
         counts, variances = self.counts(sequences)[:, None] * right["weights"], right["covariances"]
         if self.model.emission.covariance_type == "tied":
             counts = counts.sum(axis=1)

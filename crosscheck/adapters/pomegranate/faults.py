@@ -76,6 +76,8 @@ class GammaFirstGuess(Rounding):
     operations, families = TRAINING, (GAMMA,)
 
     def reach(self, sequences: Arrays, right: Mapping[str, np.ndarray], epsilon: float) -> Tables:
+        if "shapes" not in right:
+            return {}
         data, weights = np.concatenate(sequences), np.concatenate([*map(self.posteriors, sequences)]).T
         weights /= weights.sum(axis=1, keepdims=True)
         gap = np.log(weights @ data) - weights @ np.log(data)

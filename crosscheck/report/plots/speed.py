@@ -22,15 +22,20 @@ def speed_plot(speed: Speed, name: str, order: list[str]) -> Picture | None:
     logs = {key: math.log10(timing.seconds) for key, timing in speed.timings.items() if timing.seconds}
     if not logs:
         return None
-    rows = list(dict.fromkeys(workload.name for workload in speed.benchmark.workloads))
     styles = {target.name: series_style(order.index(target.name)) | {"linestyle": ""} for target in speed.targets}
     decades = range(math.floor(min(logs.values())), math.ceil(max(logs.values())) + 1)
     operations = speed.by_operation
-    shape = (math.ceil(len(operations) / 2), min(len(operations), 2))
+    cells = list(operations.values())
+    # Two panels side by side share the names of their workloads.
+    names = [[*dict.fromkeys(w.name for each in cells[n : n + 2] for w in each)] for n in range(0, len(cells), 2)]
+    heights = [ROW_HEIGHT * len(rows) for rows in names]
 
     def paint(figure: "Figure") -> None:
-        panels = figure.subplots(*shape, sharey=True, squeeze=False).ravel()
-        for axes, (operation, workloads) in zip(panels, operations.items(), strict=False):
+        panels = figure.subplots(
+            len(names), min(len(cells), 2), sharey="row", squeeze=False, height_ratios=heights
+        ).ravel()
+        for n, (operation, workloads) in enumerate(operations.items()):
+            axes, rows = panels[n], names[n // 2]
             for target, style in styles.items():
                 timed = [workload for workload in workloads if (target, workload.id) in logs]
                 axes.plot([logs[target, w.id] for w in timed], [rows.index(w.name) for w in timed], ms=5, **style)
@@ -48,4 +53,4 @@ def speed_plot(speed: Speed, name: str, order: list[str]) -> Picture | None:
             unused.set_axis_off()
         add_legend(figure, styles)
 
-    return draw(name, DESCRIPTION, paint, height=shape[0] * (ROW_HEIGHT * len(rows) + 0.7) + 0.6)
+    return draw(name, DESCRIPTION, paint, height=sum(heights) + 0.7 * len(names) + 0.6)
