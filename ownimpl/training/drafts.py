@@ -4,8 +4,9 @@ It serves a constant chain with categorical or Gaussian emissions, with no prior
 any care, such as one that meets an outlier or a collapsing state, is handed to `BaumWelch`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, cast
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 
@@ -20,7 +21,6 @@ from ownimpl.fast import lockstep, short
 from ownimpl.fast.batched import planned
 from ownimpl.fast.plan import COUNTING
 from ownimpl.fast.sources import Fused, NormalSource, SymbolSource, TableSource, fused
-from ownimpl.inference import ModelLike
 from ownimpl.kernels import normals
 from ownimpl.kernels.lockstep.fitting import run_ahead
 from ownimpl.kernels.tables import normalise_chain, normalise_rows
@@ -28,43 +28,55 @@ from ownimpl.training.baum_welch import BaumWelch, Model, maximise
 from ownimpl.training.loop import Assessment, Skipped, iterate
 from ownimpl.transitions.process import Process
 
+Other = TypeVar("Other")
+
 _NO_FLOORS = np.empty(0)
 _NO_SPREADS: Floats = np.empty((0, 0, 0))
-_MOST_WORK_AT_ONCE = 200_000_000  # Compiled code cannot be interrupted.
+MOST_WORK_AT_ONCE = 200_000_000  # Compiled code cannot be interrupted.
 
 
 @dataclass(slots=True)
-class Draft:
+class Draft(Generic[Model]):
+    origin: Model
+    """The last real model before it."""
     chain: Floats
     source: Fused
     spreads: Floats
     """A Gaussian's after a step, as `normals.lay_out` takes them."""
 
-    def maximised(self, like: ModelLike, counts: Floats, sums: Floats, floors: Floats = _NO_FLOORS) -> "Draft | None":
-        """The M-step, which uses up the counts and the sums unless it declines."""
-        source, spreads = self.source, _NO_SPREADS
+    def maximise(
+        self, counts: Floats, sums: Floats, floors: Floats, otherwise: Callable[[], Other]
+    ) -> "Draft[Model] | Other":
+        """The M-step, which uses up the counts and the sums unless it has to call `otherwise`."""
+        origin, source, spreads = self.origin, self.source, _NO_SPREADS
         if isinstance(source, SymbolSource):
             normalise_rows(sums, source.table)
             source = SymbolSource(read_only(sums))
         else:
             layout, spreads = np.empty(sums.shape), np.empty(sums[..., normals.SECOND_MOMENTS :].shape)
-            if not normals.maximise(sums, source.layout, _pooling(like.emission, floors), layout, spreads):
-                return None
+            if not normals.maximise(sums, source.layout, _pooling(origin.emission, floors), layout, spreads):
+                return otherwise()
             source = NormalSource(layout, source.is_full, layout)
-        normalise_chain(counts, self.chain, like.process.end is not None)
-        return Draft(counts, source, spreads)
+        normalise_chain(counts, self.chain, origin.process.end is not None)
+        return Draft(origin, counts, source, spreads)
 
-    def copied(self) -> tuple["Draft", Floats]:
+    def copied(self) -> tuple["Draft[Model]", Floats]:
         """One that a kernel may change, with the array behind its source."""
-        if isinstance(self.source, SymbolSource):
-            own = self.source.table.copy()
-            return Draft(self.chain.copy(), SymbolSource(read_only(own.view())), self.spreads), own
-        own = self.source.layout.copy()
-        return Draft(self.chain.copy(), NormalSource(own, self.source.is_full, own), self.spreads.copy()), own
+        source = self.source
+        if isinstance(source, SymbolSource):
+            own = source.table.copy()
+            source = SymbolSource(read_only(own.view()))
+        else:
+            own = source.layout.copy()
+            source = NormalSource(own, source.is_full, own)
+        return Draft(self.origin, self.chain.copy(), source, self.spreads.copy()), own
 
-    def model(self, like: Model) -> Model:
-        process = Process.of_table(self.chain, like.process.end is not None)
-        return like.with_parameters(process, self._emission(like.emission))
+    def model(self) -> Model:
+        origin = self.origin
+        if origin.process.constant and self.chain is origin.process.constant.table:
+            return origin
+        process = Process.of_table(self.chain, origin.process.end is not None)
+        return origin.with_parameters(process, self._emission(origin.emission))
 
     def _emission(self, like: Emission) -> Emission:
         if isinstance(self.source, SymbolSource):
@@ -84,8 +96,8 @@ def short_step(model: Model, sequence: Steps) -> Model | None:
     if not (found := short.sums(model.process, model.emission, sequence)):
         return None
     chain, source, counts, sums = found
-    draft = Draft(chain, source, _NO_SPREADS).maximised(model, counts, sums)
-    return draft.model(model) if draft else None
+    draft = Draft(model, chain, source, _NO_SPREADS).maximise(counts, sums, _NO_FLOORS, lambda: None)
+    return draft.model() if draft else None
 
 
 class Drafts(Generic[Model]):
@@ -105,11 +117,11 @@ class Drafts(Generic[Model]):
         return self._model(self._assess(self.first).advance())
 
     def fit(self, max_steps: int, tol: float | None) -> Fit[Model]:
-        first: Model | Draft = self.first
+        first: Model | Draft[Model] = self.first
         fitted = iterate(first, self._assess, max_steps, tol, self.training.unit, self._skip)
         return Fit(self._model(fitted.model), fitted.history, fitted.converged)
 
-    def _assess(self, given: Model | Draft) -> Assessment[Model | Draft]:
+    def _assess(self, given: Model | Draft[Model]) -> Assessment[Model | Draft[Model]]:
         evidence, self.steps = self.training.evidence, self.steps + 1
         if self.steps > self.review:
             # A fit comes to forget sooner, and to explain its outliers. So plan afresh, but less and less often.
@@ -130,15 +142,17 @@ class Drafts(Generic[Model]):
 
         return Assessment(
             exact_sum((scores if self.weights is None else scores * self.weights).tolist()),
-            lambda: draft.maximised(self.first, *sums, self.floors) or maximise_carefully(),
+            lambda: draft.maximise(*sums, self.floors, maximise_carefully),
             lambda: self.training.exact(self._model(given), scores),
         )
 
-    def _skip(self, given: Model | Draft, objective: float, steps: int, tol: float) -> Skipped[Model | Draft]:
+    def _skip(
+        self, given: Model | Draft[Model], objective: float, steps: int, tol: float
+    ) -> Skipped[Model | Draft[Model]]:
         evidence, plan = self.training.evidence, self.plan
         if not isinstance(given, Draft) or len(plan.shares) != 1 or plan.left is not None or self.weights is not None:
             return [], given
-        steps = min(steps, _MOST_WORK_AT_ONCE // (len(evidence.values) * plan.work))
+        steps = min(steps, MOST_WORK_AT_ONCE // (len(evidence.values) * plan.work))
         if not (steps := min(steps, self.review - self.steps) if plan.has_retreated else steps):
             return [], given
         (ahead, own), history = given.copied(), np.full(steps + 1, objective)
@@ -149,12 +163,12 @@ class Drafts(Generic[Model]):
         self.steps += steps
         return history[1 : steps + 1].tolist(), ahead
 
-    def _carefully(self, given: Model | Draft) -> Assessment[Model | Draft]:
-        return cast("Assessment[Model | Draft]", self.training.assess(self._model(given)))
+    def _carefully(self, given: Model | Draft[Model]) -> Assessment[Model | Draft[Model]]:
+        return cast("Assessment[Model | Draft[Model]]", self.training.assess(self._model(given)))
 
-    def _drafted(self, model: Model) -> Draft | None:
+    def _drafted(self, model: Model) -> Draft[Model] | None:
         chain, source = model.process.constant, fused(model.emission) if self.applies else None
-        return Draft(chain.table, source, _NO_SPREADS) if chain and source else None
+        return Draft(model, chain.table, source, _NO_SPREADS) if chain and source else None
 
-    def _model(self, given: Model | Draft) -> Model:
-        return given.model(self.first) if isinstance(given, Draft) else given
+    def _model(self, given: Model | Draft[Model]) -> Model:
+        return given.model() if isinstance(given, Draft) else given

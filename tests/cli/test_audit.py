@@ -189,6 +189,18 @@ def test_pytest_judges_the_calls_of_a_test_suite(tmp_path, dtype, options, statu
     assert done.returncode == status and "1 passed" in done.stdout and "test_mine.py:6" in done.stdout
 
 
+def test_every_step_of_ownimpls_quickest_fits_is_seen(audit):
+    script = """
+    import ownimpl
+    chain = [0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]]
+    ownimpl.HMM(*chain, ownimpl.Gaussian([[0], [1]], [[1], [1]])).fit([rng.normal(size=300)], 7, None)
+    ownimpl.HMM(*chain, ownimpl.Categorical([[0.3, 0.7], [0.6, 0.4]])).fit([rng.integers(2, size=300)], 7, None)
+    """
+    done = audit(script)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("1 call, 7 steps") == 2
+
+
 def test_fits_with_inputs_lags_and_mixed_columns_are_judged(audit):
     script = """
     import ownimpl.hmm

@@ -151,6 +151,15 @@ def test_a_fit_on_bare_arrays_takes_the_same_steps(family, end, options, monkeyp
     assert_same_model(found.model, right.model, rtol=1e-8)
 
 
+@pytest.mark.parametrize("family", ["categorical", "gaussian-full"])
+def test_running_ahead_changes_no_digit_of_the_model(family, monkeypatch):
+    """An audit relies on this, to see each step."""
+    model, data = random_model(family), [random_model(family, seed=1).sample(2000, seed=0).observations]
+    ahead = model.fit(data, 40, None).model.to_dict()
+    monkeypatch.setattr(drafts, "MOST_WORK_AT_ONCE", 0)
+    assert model.fit(data, 40, None).model.to_dict() == ahead
+
+
 def test_a_fit_uses_the_bare_arrays(monkeypatch):
     monkeypatch.delattr(drafts.Drafts, "_carefully")
     model = random_model("gaussian-full")

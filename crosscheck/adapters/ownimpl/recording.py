@@ -25,7 +25,10 @@ BUILT_ON_OTHERS = ("regression", "product", "zero_inflated")
 
 
 def owners() -> list[object]:
-    return [sys.modules["ownimpl"].HMM, sys.modules["ownimpl.training.baum_welch"]]
+    drafts = sys.modules["ownimpl.training.drafts"]
+    # The same kernels then take the same steps, but return after each, where it can be seen.
+    vars(drafts)["MOST_WORK_AT_ONCE"] = 0
+    return [sys.modules["ownimpl"].HMM, sys.modules["ownimpl.training.baum_welch"], drafts.Draft]
 
 
 def kind(model: HMM) -> object:
@@ -34,7 +37,9 @@ def kind(model: HMM) -> object:
 
 def snapshot(model: HMM) -> Fields:
     from ownimpl.emissions.base import FAMILIES
+    from ownimpl.training.drafts import Draft
 
+    model = model.model() if isinstance(model, Draft) else model
     if type(model.emission) not in FAMILIES.values():
         raise NotImplementedError(f"the referee has no {type(model.emission).__name__} emissions")
     return {"model": _with_arrays(model.to_dict())}
