@@ -105,4 +105,6 @@ class Prober:
         request = {"operation": "experiment", "call": call, "variants": [[]], "seconds": PROBE_TIME}
         reply = self._connection.send(request, 2 * PROBE_TIME)
         answer = read_answer(reply.value[0]) if reply.outcome == "returned" else reply
-        return Answer("timed out", message=ENDLESS) if answer.message.startswith("OutOfTime") else answer
+        # On a busy machine the clock can run out before the processor time does.
+        is_endless = answer.outcome == "timed out" or answer.message.startswith("OutOfTime")
+        return Answer("timed out", message=ENDLESS) if is_endless else answer

@@ -136,10 +136,14 @@ def test_an_ownimpl_model_is_judged_with_missing_values():
     assert [r.verdict for r in yours(model, [[0, None, 2, 1], [1, 1]]).results] == ["pass"] * 4
 
 
-def test_the_parameters_of_dynamax_are_judged_through_their_class():
+def test_the_parameters_of_dynamax_are_judged_through_their_class(request):
     import jax
     from dynamax.hidden_markov_model import DiagonalGaussianHMM
 
+    # The setting is global, and these float32 data need it off whatever ran before.
+    was_on = jax.config.jax_enable_x64
+    request.addfinalizer(lambda: jax.config.update("jax_enable_x64", was_on))
+    jax.config.update("jax_enable_x64", False)
     model = DiagonalGaussianHMM(2, 3)
     parameters, data = model.initialize(jax.random.PRNGKey(0))[0], clusters(20).astype(np.float32) / 4
     found = yours(parameters, data)
