@@ -340,7 +340,7 @@ def as_batch(sequences: Sequences, inputs: Inputs = None, any_width: bool = Fals
     if isinstance(sequences, Batch) and inputs is None:
         return sequences
     only = sequences[0] if type(sequences) is list and len(sequences) == 1 else None
-    if inputs is None and type(only) is np.ndarray and _is_clean(only.view()):
+    if inputs is None and type(only) is np.ndarray and only.ndim and only.dtype.kind in "biuf":
         return Batch.of_one(only)  # One long sequence is not copied.
     shape: tuple[int, ...] = getattr(sequences, "shape", ())
     if any_width and len(shape) == 2 and shape[0] > 1:

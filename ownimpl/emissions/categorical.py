@@ -17,7 +17,7 @@ from ownimpl.core.priors import Rules
 from ownimpl.core.probability import draw, log_table, normalised, slope
 from ownimpl.emissions.base import Family
 from ownimpl.emissions.densities import Densities
-from ownimpl.kernels.emissions import copy_within, count_symbols
+from ownimpl.kernels.emissions import count_symbols
 from ownimpl.kernels.simd import padded
 from ownimpl.kernels.tables import are_indices
 
@@ -84,10 +84,10 @@ class Categorical(Family):
 
     def snapshot(self, values: Values) -> Values:
         # The kernels use symbols as addresses, unchecked.
-        copy = np.empty_like(values)
-        if not copy_within(values, MISSING, self.alphabet.count, copy):
+        copy = read_only(values.copy())
+        if not are_indices(copy, MISSING, self.alphabet.count):
             raise ValueError(f"the sequence was changed during the call, and {self.alphabet.rule}.")
-        return read_only(copy)
+        return copy
 
     def observed(self, values: Values) -> Bools:
         return np.asarray(values != MISSING)
@@ -134,7 +134,7 @@ def read_symbols(batch: Batch, alphabet: Names) -> Values:
             "Several sequences go in a Batch."
         )
     values = batch.values.reshape(-1)
-    if values.dtype == np.int64 and values.flags.c_contiguous and are_indices(values, alphabet.count):
+    if values.dtype == np.int64 and values.flags.c_contiguous and are_indices(values, 0, alphabet.count):
         return values
     if values.dtype == object:
         found = [MISSING if value != value else alphabet.find(value) for value in values]

@@ -26,17 +26,6 @@ def contested(table: Floats, limit: float) -> Bools:
 
 
 @loop_kernel
-def copy_within(symbols: Ints, least: int, stop: int, copy: Ints) -> bool:
-    """Fill `copy`, and say whether all that it holds is from `least` up to `stop`."""
-    for t in range(len(symbols)):
-        copy[t] = symbols[t]
-    signs = 0
-    for t in range(len(copy)):
-        signs |= (copy[t] - least) | (stop - 1 - copy[t])
-    return signs >= 0
-
-
-@loop_kernel
 def count_symbols(symbols: Ints, weights: Floats, counts: Floats) -> None:
     """Add each row of `weights` to the row of `counts`, which is padded, for its symbol."""
     size, width = weights.shape[1], counts.shape[1]

@@ -37,10 +37,11 @@ def are_distributions(values: Floats, length: int, tolerance: float) -> bool:
 
 
 @loop_kernel
-def are_indices(values: Ints, stop: int) -> bool:
+def are_indices(values: Ints, least: int, stop: int) -> bool:
+    """Whether all are from `least` up to `stop`."""
     signs = 0
     for n in range(len(values)):
-        signs |= item(values, n) | (stop - 1 - item(values, n))
+        signs |= (item(values, n) - least) | (stop - 1 - item(values, n))
     return signs >= 0
 
 

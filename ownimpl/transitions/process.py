@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ownimpl.arrays import Fields, Floats, Statistics, read_only
+from ownimpl.arrays import NO_INDICES, Fields, Floats, Statistics, read_only
 from ownimpl.core import validation
 from ownimpl.core.immutable import Immutable
 from ownimpl.core.priors import Rules
@@ -20,6 +20,7 @@ from ownimpl.transitions.logistic import Logistic
 from ownimpl.transitions.periodic import Periodic
 
 KINDS = {kind.family: kind for kind in (Logistic, Periodic)}
+_NO_STEPS = Timeline(NO_INDICES, 0, np.empty((0, 0)))
 
 
 class Counts(NamedTuple):
@@ -44,7 +45,7 @@ class Process(Immutable):
     """The chain, if it is the same at every step."""
 
     def __init__(self, start: Floats, transitions: Transitions, end: Floats | None = None) -> None:
-        constant = Chain(start, transitions.matrix[None], end) if type(transitions) is Constant else None
+        constant = transitions.unrolled(start, end, _NO_STEPS, 0, 0) if type(transitions) is Constant else None
         vars(self).update(start=start, transitions=transitions, end=end, size=len(start), constant=constant)
 
     @classmethod
